@@ -1,0 +1,36 @@
+/* Paths as text. A relative path has no "." or ".." parts and no slash at either end; "" is the root. */
+#ifndef ATL_BASE_PATH_H
+#define ATL_BASE_PATH_H
+
+#include "atl/base/mem.h"
+
+/* A tree is followed this deep and no further. */
+enum { ATL_MAX_DEPTH = 128, ATL_MAX_PATH = 4000 };
+
+char *atl_path_join(const char *dir, const char *name);
+const char *atl_path_base(const char *path);
+char *atl_path_parent(const char *path);
+/* What follows dir in path: "" if they are equal, NULL if path is not within dir. */
+const char *atl_path_below(const char *path, const char *dir);
+/* In an array sorted by its elements' paths, the positions of those that lie below a folder. */
+struct atl_range {
+	size_t first, end;
+};
+
+struct atl_range atl_range_below_in(const void *at, size_t len, size_t size, const char *dir);
+#define atl_range_below(vec, dir) atl_range_below_in((vec)->at, (vec)->len, sizeof(*(vec)->at), dir)
+
+/* Resolves path from the absolute folder `from`, by its text alone. */
+char *atl_path_absolute(const char *from, const char *path);
+/* Resolves the links in as much of an absolute path as exists. */
+char *atl_path_real(const char *path);
+/* True for a well-formed relative path, not the root. */
+bool atl_path_is_clean(const char *path);
+/* True for every spelling that some file system takes for ".git". */
+bool atl_name_is_git(const char *name);
+/* The user's real home folder, or NULL. */
+char *atl_home(void);
+/* The path with the home folder written as "~". */
+char *atl_path_pretty(const char *path);
+
+#endif

@@ -1,0 +1,266 @@
+#include "atl/base/disk.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "atl/base/fault.h"
+#include "atl/base/file.h"
+#include "atl/base/os.h"
+#include "atl/base/path.h"
+
+bool atl_disk_create(int *out, int dir, const char *name, mode_t mode, struct atl_error *err)
+{
+	*out = atl_fault("disk.create") ? -1 : openat(dir, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	return *out >= 0 || atl_fail_errno(err, ATL_E_IO, "cannot create %s", name);
+}
+
+/* Writes at an offset, or with -1 at the file's position. */
+static bool write_all(int fd, const char *data, size_t len, off_t offset, struct atl_error *err)
+{
+	for (size_t done = 0; done < len;) {
+		ssize_t put = atl_fault("disk.write") ? -1
+			      : offset < 0	      ? write(fd, data + done, len - done)
+						      : pwrite(fd, data + done, len - done, offset + (off_t)done);
+
+		if (put < 0 && errno != EINTR)
+			return atl_fail_errno(err, ATL_E_IO, "cannot write");
+		done += put > 0 ? (size_t)put : 0;
+	}
+	return true;
+}
+
+bool atl_disk_write(int fd, const void *data, size_t len, struct atl_error *err)
+{
+	return write_all(fd, data, len, -1, err);
+}
+
+bool atl_disk_write_at(int fd, const void *data, size_t len, uint64_t offset, struct atl_error *err)
+{
+	return write_all(fd, data, len, (off_t)offset, err);
+}
+
+bool atl_disk_truncate(int fd, uint64_t size, struct atl_error *err)
+{
+	return (!atl_fault("disk.truncate") && ftruncate(fd, (off_t)size) == 0) ||
+	       atl_fail_errno(err, ATL_E_IO, "cannot set a file's size");
+}
+
+bool atl_disk_sync(int fd, struct atl_error *err)
+{
+	return (!atl_fault("disk.sync") && atl_os_sync(fd) == 0) ||
+	       atl_fail_errno(err, ATL_E_IO, "cannot sync to disk");
+}
+
+bool atl_disk_clone(int *out, int src, int dir, const char *name, struct atl_error *err)
+{
+	*out = atl_fault("disk.clone") ? -1 : atl_os_clone(src, dir, name);
+	/* File systems say "cannot clone" in many ways. A plain copy will meet any real trouble again. */
+	return *out >= 0 || (errno != EEXIST && errno != EIO) || atl_fail_errno(err, ATL_E_IO, "cannot clone %s", name);
+}
+
+bool atl_disk_copy(int dst, int src, struct atl_error *err)
+{
+	struct stat st;
+
+	if (atl_fault("disk.copy") || fstat(src, &st) < 0)
+		return atl_fail_errno(err, ATL_E_IO, "cannot copy");
+	bool sparse = st.st_blocks * 512 < st.st_size;
+
+	for (off_t at = 0; at < st.st_size;) {
+		off_t data = sparse ? lseek(src, at, SEEK_DATA) : at;
+
+		if (data < 0 && errno == ENXIO)
+			break;
+		at = data < 0 ? at : data;
+		off_t end = sparse && data >= 0 ? lseek(src, at, SEEK_HOLE) : st.st_size;
+		ssize_t got = end < at ? -1 : atl_os_copy_range(dst, src, (uint64_t)at, (size_t)(end - at));
+
+		if (got < 0)
+			return atl_fail_errno(err, ATL_E_IO, "cannot copy");
+		if (!got)
+			break;
+		at += got;
+	}
+	return !sparse || atl_disk_truncate(dst, (uint64_t)st.st_size, err);
+}
+
+bool atl_disk_mkdir(int dir, const char *name, mode_t mode, struct atl_error *err)
+{
+	return (!atl_fault("disk.mkdir") && mkdirat(dir, name, mode) == 0) ||
+	       atl_fail_errno(err, ATL_E_IO, "cannot create the folder %s", name);
+}
+
+bool atl_disk_folder(int *out, int dir, const char *name, struct atl_error *err)
+{
+	*out = atl_open_dir(dir, name);
+	if (*out < 0 && errno == ENOENT) {
+		if ((!atl_disk_mkdir(dir, name, 0700, err) && err->errnum != EEXIST) || !atl_disk_sync(dir, err))
+			return false;
+		*out = atl_open_dir(dir, name);
+	}
+	return *out >= 0 || atl_fail_errno(err, ATL_E_IO, "cannot open the folder %s", name);
+}
+
+bool atl_disk_symlink(const char *target, int dir, const char *name, struct atl_error *err)
+{
+	return (!atl_fault("disk.symlink") && symlinkat(target, dir, name) == 0) ||
+	       atl_fail_errno(err, ATL_E_IO, "cannot create the link %s", name);
+}
+
+bool atl_disk_chmod(int fd, mode_t mode, struct atl_error *err)
+{
+	return (!atl_fault("disk.chmod") && fchmod(fd, mode) == 0) ||
+	       atl_fail_errno(err, ATL_E_IO, "cannot set permissions");
+}
+
+bool atl_disk_set_attributes(int fd, const struct atl_buf *attributes, struct atl_error *err)
+{
+	return (!atl_fault("disk.attributes") && atl_os_attributes_set(fd, attributes) == 0) ||
+	       atl_fail_errno(err, ATL_E_IO, "cannot set the ACL and extended attributes");
+}
+
+bool atl_disk_chmod_at(int dir, const char *name, mode_t mode, struct atl_error *err)
+{
+	return (!atl_fault("disk.chmod") && fchmodat(dir, name, mode, AT_SYMLINK_NOFOLLOW) == 0) ||
+	       atl_fail_errno(err, ATL_E_IO, "cannot set the permissions of %s", name);
+}
+
+bool atl_disk_set_mtime(int dir, const char *name, struct timespec mtime, struct atl_error *err)
+{
+	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, mtime };
+
+	return (!atl_fault("disk.time") && utimensat(dir, name, times, AT_SYMLINK_NOFOLLOW) == 0) ||
+	       atl_fail_errno(err, ATL_E_IO, "cannot set the time of %s", name);
+}
+
+bool atl_disk_chown(int dir, const char *name, uid_t uid, gid_t gid, struct atl_error *err)
+{
+	return (!atl_fault("disk.chown") && fchownat(dir, name, uid, gid, AT_SYMLINK_NOFOLLOW) == 0) ||
+	       atl_fail_errno(err, ATL_E_IO, "cannot set the owner of %s", name);
+}
+
+bool atl_disk_rename(int from_dir, const char *from, int to_dir, const char *to, enum atl_rename how,
+		     struct atl_error *err)
+{
+	int result = -1;
+
+	if (how == ATL_RENAME_OVER && !atl_fault("disk.rename"))
+		result = renameat(from_dir, from, to_dir, to);
+	else if (how == ATL_RENAME_NEW && !atl_fault("disk.move"))
+		result = atl_os_rename_new(from_dir, from, to_dir, to);
+	else if (how == ATL_RENAME_SWAP && !atl_fault("disk.swap"))
+		result = atl_os_rename_swap(from_dir, from, to_dir, to);
+	return result == 0 || atl_fail_errno(err, ATL_E_IO, "cannot rename %s to %s", from, to);
+}
+
+bool atl_disk_remove(int dir, const char *name, struct atl_error *err)
+{
+	if (atl_fault("disk.remove"))
+		return atl_fail_errno(err, ATL_E_IO, "cannot remove %s", name);
+	if (unlinkat(dir, name, 0) == 0 || errno == ENOENT)
+		return true;
+	if ((errno == EISDIR || errno == EPERM) && unlinkat(dir, name, AT_REMOVEDIR) == 0)
+		return true;
+	return atl_fail_errno(err, ATL_E_IO, "cannot remove %s", name);
+}
+
+/* Opens a folder that is about to be emptied, whatever its mode. */
+static int open_doomed(int dir, const char *name)
+{
+	struct stat st;
+
+	if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(st.st_mode) && (st.st_mode & 0700) != 0700 &&
+	    fchmodat(dir, name, 0700, AT_SYMLINK_NOFOLLOW) < 0)
+		return -1;
+	return atl_open_dir(dir, name);
+}
+
+/* What lies too deep to follow is moved up into top, where a later round finds it. */
+static bool remove_below(int top, int dir, const char *name, int depth, struct atl_error *err)
+{
+	ATL_AUTO(atl_list) names = { 0 };
+
+	if (atl_disk_remove(dir, name, err))
+		return true;
+	if (err->errnum != ENOTEMPTY && err->errnum != EEXIST)
+		return false;
+	atl_autoclose int sub = open_doomed(dir, name);
+
+	if (sub < 0)
+		return atl_fail_errno(err, ATL_E_IO, "cannot remove %s", name);
+	if (depth == ATL_MAX_DEPTH)
+		return atl_disk_rename(dir, name, top, atl_random_hex(16).text, ATL_RENAME_OVER, err);
+	do {
+		atl_list_release(&names);
+		if (!atl_read_names(&names, sub, err))
+			return false;
+		atl_each (child, &names)
+			if (!remove_below(depth ? top : sub, sub, *child, depth + 1, err))
+				return false;
+	} while (!depth && names.len);
+	return atl_disk_remove(dir, name, err);
+}
+
+bool atl_disk_remove_tree(int dir, const char *name, struct atl_error *err)
+{
+	return remove_below(-1, dir, name, 0, err);
+}
+
+static bool write_new(int dir, const char *name, const void *data, size_t len, mode_t mode, bool sync,
+		      struct atl_error *err)
+{
+	atl_autoclose int fd = -1;
+
+	if (!atl_disk_create(&fd, dir, name, mode, err))
+		return false;
+	if (atl_disk_write(fd, data, len, err) && (!sync || atl_disk_sync(fd, err)))
+		return true;
+	unlinkat(dir, name, 0);
+	return atl_while(err, "%s", name);
+}
+
+bool atl_disk_put(int dir, const char *name, const void *data, size_t len, mode_t mode, struct atl_error *err)
+{
+	return write_new(dir, name, data, len, mode, true, err);
+}
+
+bool atl_disk_replace(int dir, const char *name, const void *data, size_t len, enum atl_durability durability,
+		      struct atl_error *err)
+{
+	atl_autofree char *aside = atl_format(".%s.%s", name, atl_random_hex(8).text);
+	bool durable = durability == ATL_DURABLE;
+
+	if (!write_new(dir, aside, data, len, 0600, durable, err))
+		return false;
+	if (atl_disk_rename(dir, aside, dir, name, ATL_RENAME_OVER, err))
+		return !durable || atl_disk_sync(dir, err);
+	unlinkat(dir, aside, 0);
+	return false;
+}
+
+bool atl_disk_lock(int *out, int dir, const char *name, enum atl_lock_mode mode, struct atl_error *err)
+{
+	static const int operations[] = {
+		[ATL_LOCK_SHARED] = LOCK_SH,
+		[ATL_LOCK_WAIT] = LOCK_EX,
+		[ATL_LOCK_TRY] = LOCK_EX | LOCK_NB,
+		[ATL_LOCK_TRY_EXISTING] = LOCK_EX | LOCK_NB,
+	};
+	int create = mode == ATL_LOCK_TRY_EXISTING ? 0 : O_CREAT;
+	atl_autoclose int fd = openat(dir, name, O_RDONLY | create | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+	*out = -1;
+	if (fd < 0)
+		return (!create && errno == ENOENT) ||
+		       atl_fail_errno(err, ATL_E_IO, "cannot open the lock file %s", name);
+	while (flock(fd, operations[mode]) < 0) {
+		if (errno == EWOULDBLOCK)
+			return true;
+		if (errno != EINTR)
+			return atl_fail_errno(err, ATL_E_IO, "cannot lock %s", name);
+	}
+	*out = atl_take_fd(&fd);
+	return true;
+}

@@ -1,0 +1,117 @@
+#include "atl/base/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "atl/base/buf.h"
+
+static const struct {
+	const char *name;
+	int exit;
+	const char *next;
+} codes[] = {
+	[ATL_OK] = { "ok", 0, "" },
+	[ATL_E_USAGE] = { "usage", ATL_EXIT_USAGE, "See `atl --help`." },
+	[ATL_E_INPUT] = { "input", ATL_EXIT_USAGE, "Correct it and try again." },
+	[ATL_E_UNSUPPORTED] = { "unsupported", ATL_EXIT_USAGE,
+				"Leave it out: atl accepts nothing that it would ignore." },
+	[ATL_E_PROJECT] = { "project", ATL_EXIT_USAGE, "Go into the project's folder, or name it with -C DIR." },
+	[ATL_E_NOT_FOUND] = { "not_found", ATL_EXIT_USAGE, "See `atl jobs --all`." },
+	[ATL_E_AMBIGUOUS] = { "ambiguous", ATL_EXIT_USAGE, "Name one by its id." },
+	[ATL_E_CONFLICT] = { "conflict", ATL_EXIT_NO, "Look at those files, then try again." },
+	[ATL_E_HELD] = { "held", ATL_EXIT_NO, "See `atl show`." },
+	[ATL_E_JOB_FAILED] = { "job_failed", ATL_EXIT_NO, "See `atl show` and `atl diff`." },
+	[ATL_E_DIGEST] = { "digest", ATL_EXIT_NO, "Review the change again with `atl diff`." },
+	[ATL_E_JOB_STATE] = { "job_state", ATL_EXIT_NO, "See `atl jobs`." },
+	[ATL_E_LEDGER] = { "ledger_broken", ATL_EXIT_NO,
+			   "Restore the ledger folder from a backup, or move it aside as evidence to start a new "
+			   "one." },
+	[ATL_E_INSIDE] = { "inside_job", ATL_EXIT_NO, "Only the job's owner can do this, from outside the job." },
+	[ATL_E_NOT_READY] = { "not_ready", ATL_EXIT_NO, "See `atl doctor`." },
+	[ATL_E_BUDGET] = { "budget", ATL_EXIT_BUDGET, "See `atl diff` for the work so far, or allow more." },
+	[ATL_E_IO] = { "io", ATL_EXIT_FAILED, "Check the path, its permissions and the disk, then try again." },
+	[ATL_E_STATE] = { "state", ATL_EXIT_FAILED,
+			  "Restore the state folder from a backup, or set ATL_HOME to a new one." },
+	[ATL_E_FENCE] = { "fence", ATL_EXIT_FAILED, "See `atl doctor`." },
+};
+
+const char *atl_code_name(enum atl_code code)
+{
+	return codes[code].name;
+}
+
+int atl_code_exit(enum atl_code code)
+{
+	return codes[code].exit;
+}
+
+const char *atl_error_next(const struct atl_error *err)
+{
+	if (err->next[0])
+		return err->next;
+	if (err->errnum == ENOSPC || err->errnum == EDQUOT)
+		return "Free some space on that disk, then try again.";
+	return codes[err->code].next;
+}
+
+/* Formats aside first, since an argument may be the very text that is replaced. */
+ATL_PRINTF(4, 0)
+static void compose(char *out, size_t size, const char *suffix, const char *format, va_list args)
+{
+	ATL_AUTO(atl_buf) text = { 0 };
+
+	atl_buf_addv(&text, format, args);
+	if (suffix)
+		atl_buf_addf(&text, ": %s", suffix);
+	if (text.len < size) {
+		memcpy(out, text.data, text.len + 1);
+		return;
+	}
+	/* The cause stands at the end, so it is the middle that goes. */
+	int half = (int)size / 2 - 4;
+
+	snprintf(out, size, "%.*s ... %s", half, text.data, text.data + text.len - half);
+}
+
+void atl_error_set(struct atl_error *err, enum atl_code code, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	compose(err->message, sizeof(err->message), NULL, format, args);
+	va_end(args);
+	err->code = code;
+	err->errnum = 0;
+	err->next[0] = '\0';
+}
+
+void atl_error_set_errno(struct atl_error *err, enum atl_code code, const char *format, ...)
+{
+	va_list args;
+
+	err->errnum = errno;
+	va_start(args, format);
+	compose(err->message, sizeof(err->message), strerror(err->errnum), format, args);
+	va_end(args);
+	err->code = code;
+	err->next[0] = '\0';
+}
+
+void atl_error_set_next(struct atl_error *err, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	compose(err->next, sizeof(err->next), NULL, format, args);
+	va_end(args);
+}
+
+void atl_error_prefix(struct atl_error *err, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	compose(err->message, sizeof(err->message), err->message, format, args);
+	va_end(args);
+}

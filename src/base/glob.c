@@ -1,0 +1,151 @@
+/* Both levels, parts of a path and characters of a part, go back only to the latest star, so no input is slow. */
+#include "glob.h"
+
+#include <ctype.h>
+
+#include "atl/base/text.h"
+
+static const struct {
+	const char *name;
+	int (*test)(int);
+} classes[] = {
+	{ "[:alnum:]", isalnum }, { "[:alpha:]", isalpha }, { "[:blank:]", isblank }, { "[:cntrl:]", iscntrl },
+	{ "[:digit:]", isdigit }, { "[:graph:]", isgraph }, { "[:lower:]", islower }, { "[:print:]", isprint },
+	{ "[:punct:]", ispunct }, { "[:space:]", isspace }, { "[:upper:]", isupper }, { "[:xdigit:]", isxdigit },
+};
+
+static int32_t take_char(const char **at, bool utf8)
+{
+	int32_t c = (unsigned char)**at, wide;
+	size_t used = utf8 && c >= 0x80 ? atl_utf8_next(&wide, *at, strnlen(*at, 4)) : 0;
+
+	*at += used ? used : 1;
+	return used ? wide : c;
+}
+
+static int32_t take_escaped(const char **at, bool utf8)
+{
+	*at += **at == '\\' && (*at)[1];
+	return take_char(at, utf8);
+}
+
+static bool take_named_class(const char **at, int32_t c, bool *found)
+{
+	for (size_t i = 0; i < ATL_COUNT(classes); i++) {
+		if (atl_starts_with(*at, classes[i].name)) {
+			*found = *found || (c < 0x80 && classes[i].test(c));
+			*at += strlen(classes[i].name);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Reads "[...]" and says whether it holds c. Gives what follows, or NULL if it is malformed. */
+static const char *read_class(bool *holds, const char *at, int32_t c, bool utf8)
+{
+	bool negated = at[1] == '!' || at[1] == '^', found = false;
+
+	at += 1 + negated;
+	do {
+		if (!*at)
+			return NULL;
+		if (take_named_class(&at, c, &found))
+			continue;
+		int32_t low = take_escaped(&at, utf8), high = low;
+
+		if (at[0] == '-' && at[1] && at[1] != ']') {
+			at++;
+			high = take_escaped(&at, utf8);
+		}
+		found = found || c == low || (c >= low && c <= high);
+	} while (*at != ']');
+	*holds = found != negated;
+	return at + 1;
+}
+
+const char *atl_glob_class_end(const char *glob)
+{
+	bool holds;
+
+	return read_class(&holds, glob, 0, false);
+}
+
+static bool ends_part(const char *at)
+{
+	return !*at || *at == '/';
+}
+
+/* Matches one character of the text against one item of the glob, and moves past both. */
+static bool match_char(const char **glob, const char **text, bool utf8)
+{
+	int32_t c = take_char(text, utf8);
+	bool holds = false;
+
+	if (**glob == '?') {
+		++*glob;
+		return true;
+	}
+	if (**glob != '[')
+		return !atl_streq(*glob, "\\") && take_escaped(glob, utf8) == c;
+	const char *end = read_class(&holds, *glob, c, utf8);
+
+	*glob = end ? end : *glob;
+	return end && holds;
+}
+
+/* Matches one part of a path. Gives the end of the glob's part, or NULL. */
+static const char *match_part(const char *glob, const char *text, bool utf8)
+{
+	const char *star = NULL, *resume = NULL;
+
+	while (!ends_part(text)) {
+		if (*glob == '*') {
+			star = ++glob;
+			resume = text;
+		} else if (ends_part(glob) || !match_char(&glob, &text, utf8)) {
+			if (!star)
+				return NULL;
+			take_char(&resume, utf8);
+			glob = star;
+			text = resume;
+		}
+	}
+	glob += strspn(glob, "*");
+	return ends_part(glob) ? glob : NULL;
+}
+
+static const char *next_part(const char *at)
+{
+	at += strcspn(at, "/");
+	return *at ? at + 1 : at;
+}
+
+bool atl_glob_match(const char *glob, const char *path, bool utf8)
+{
+	const char *stars = NULL, *resume = NULL;
+
+	while (*path) {
+		size_t count = strspn(glob, "*");
+
+		if (count >= 2 && !glob[count])
+			return true;
+		if (count >= 2 && glob[count] == '/') {
+			stars = glob += count + 1;
+			resume = path;
+			continue;
+		}
+		const char *end = *glob ? match_part(glob, path, utf8) : NULL;
+
+		if (end) {
+			glob = next_part(end);
+			path = next_part(path);
+		} else if (stars) {
+			glob = stars;
+			path = resume = next_part(resume);
+		} else {
+			return false;
+		}
+	}
+	return !*glob;
+}

@@ -1,0 +1,138 @@
+#include "atl/base/pattern.h"
+
+#include <ctype.h>
+
+#include "atl/base/path.h"
+#include "atl/base/text.h"
+#include "glob.h"
+
+const char *atl_pattern_flaw(const char *text)
+{
+	if (!text[strspn(text, " ")])
+		return "it is empty";
+	if (text[0] == '!')
+		return "a leading ! does not take a match back here; write \\! for a name that starts with one";
+	if (text[0] == ' ' || (atl_ends_with(text, " ") && !atl_ends_with(text, "\\ ")))
+		return "it starts or ends with a space; put a backslash before one that belongs to the name";
+	if (atl_starts_with(text, "../") || strstr(text, "/../") || atl_ends_with(text, "/..") || atl_streq(text, ".."))
+		return "it has a .. part, and patterns stay within the project";
+	if (atl_starts_with(text, "~/"))
+		return "patterns stay within the project, and the home folder is closed already";
+	if (strstr(text, "//") || strstr(text, "/./") || (atl_ends_with(text, "/.") && text[2]))
+		return "it has an empty or . part, which no path has";
+	for (const char *at = text; *at; at++) {
+		if ((unsigned char)*at < 0x20)
+			return "it holds a control character; use / between folders, not a backslash";
+		if (*at == '[' && !atl_glob_class_end(at))
+			return "its [ is never closed; write \\[ for a name that has one";
+		if (*at == '\\' && (!ispunct((unsigned char)at[1]) && at[1] != ' '))
+			return "a backslash only escapes punctuation; use / between folders";
+		at += *at == '\\';
+	}
+	return NULL;
+}
+
+void atl_buf_add_literal_pattern(struct atl_buf *buf, const char *text)
+{
+	for (; *text; text++) {
+		if (strchr("*?[\\", *text) || (*text == ' ' && !text[1]))
+			atl_buf_addc(buf, '\\');
+		atl_buf_addc(buf, *text);
+	}
+}
+
+char *atl_pattern_spelling(enum atl_pattern_style style, const char *path)
+{
+	if (style == ATL_PATTERN_GIT)
+		return atl_strdup(path);
+	return style == ATL_PATTERN_DENIAL ? atl_text_fold(path) : atl_text_normal(path);
+}
+
+static void add_pattern(struct atl_patterns *set, const char *text)
+{
+	struct atl_pattern *pattern = atl_push(&set->list);
+	bool git = set->style == ATL_PATTERN_GIT;
+
+	pattern->negated = git && text[0] == '!';
+	text += pattern->negated;
+	if (!git && (atl_streq(text, ".") || atl_streq(text, "./") || atl_streq(text, "/")))
+		text = "/**";
+	if (!git && atl_starts_with(text, "./"))
+		text++;
+	pattern->glob = atl_pattern_spelling(set->style, text + (text[0] == '/'));
+	size_t len = strlen(pattern->glob);
+
+	pattern->dir_only = len && pattern->glob[len - 1] == '/';
+	if (pattern->dir_only)
+		pattern->glob[--len] = '\0';
+	pattern->anchored = text[0] == '/' || strchr(pattern->glob, '/') || set->style == ATL_PATTERN_GRANT;
+	while (pattern->tail < len && !strchr("*?[]\\/", pattern->glob[len - 1 - pattern->tail]))
+		pattern->tail++;
+}
+
+void atl_patterns_init(struct atl_patterns *set, enum atl_pattern_style style, const struct atl_list *texts)
+{
+	*set = (struct atl_patterns){ .style = style };
+	atl_each (text, texts)
+		add_pattern(set, *text);
+}
+
+void atl_patterns_add_file(struct atl_patterns *set, const char *text)
+{
+	atl_autofree char *lines = atl_strdup(atl_starts_with(text, "\xef\xbb\xbf") ? text + 3 : text);
+
+	for (char *rest = lines, *line; (line = atl_split(&rest, '\n'));) {
+		size_t len = strlen(line);
+
+		len -= len && line[len - 1] == '\r';
+		while (len && line[len - 1] == ' ' && (len < 2 || line[len - 2] != '\\'))
+			len--;
+		line[len] = '\0';
+		if (len && line[0] != '#')
+			add_pattern(set, line);
+	}
+}
+
+void atl_patterns_release(struct atl_patterns *set)
+{
+	atl_each (pattern, &set->list)
+		free(pattern->glob);
+	free(set->list.at);
+	*set = (struct atl_patterns){ 0 };
+}
+
+bool atl_pattern_matches(const struct atl_patterns *set, const struct atl_pattern *pattern, const char *spelt,
+			 bool is_dir)
+{
+	if (pattern->dir_only && !is_dir)
+		return false;
+	/* Most patterns end in plain text, which rules out most paths at once. */
+	if (!atl_ends_with(spelt, pattern->glob + strlen(pattern->glob) - pattern->tail))
+		return false;
+	return atl_glob_match(pattern->glob, pattern->anchored ? spelt : atl_path_base(spelt),
+			      set->style != ATL_PATTERN_GIT);
+}
+
+const struct atl_pattern *atl_patterns_match(const struct atl_patterns *set, const char *spelt, bool is_dir)
+{
+	atl_each_reverse (pattern, &set->list)
+		if (atl_pattern_matches(set, pattern, spelt, is_dir))
+			return pattern;
+	return NULL;
+}
+
+bool atl_patterns_cover(const struct atl_patterns *set, const char *path, bool is_dir)
+{
+	if (!set->list.len)
+		return false;
+	atl_autofree char *spelt = atl_pattern_spelling(set->style, path);
+
+	for (char *slash = spelt; slash; is_dir = true) {
+		if (atl_patterns_match(set, spelt, is_dir))
+			return true;
+		slash = strrchr(spelt, '/');
+		if (slash)
+			*slash = '\0';
+	}
+	return false;
+}
