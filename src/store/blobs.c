@@ -1,0 +1,357 @@
+/*
+ * Stored content. A writer adds NAME.pack, a file named by its hash for each large piece, and last NAME.index, whose
+ * records say where each piece lies: hash, offset and size, the numbers as 8 bytes each, lowest first.
+ */
+#include "atl/store.h"
+
+enum { LARGE = 1 << 20, RECORD_LEN = ATL_HASH_LEN + 16, MAX_INDEX = 1 << 30 };
+
+struct piece {
+	struct atl_hash hash;
+	uint64_t offset, size;
+	size_t pack;
+};
+
+struct atl_blobs {
+	int dir;
+	enum atl_hash_kind kind;
+	struct atl_list packs;
+	ATL_VEC(struct piece) pieces;
+	size_t *slots, slot_count; /* a hash table of positions in pieces, each plus one */
+	size_t committed;	   /* pieces from here on are this writer's */
+	int writing;		   /* this writer's pack, the last of packs */
+	uint64_t written;
+	struct atl_buf pending; /* bytes of the pack that follow `written` */
+	int reading;
+	size_t reading_pack;
+};
+
+static size_t *slot_for(const struct atl_blobs *blobs, const struct atl_hash *hash)
+{
+	size_t at;
+
+	memcpy(&at, hash->bytes, sizeof(at));
+	for (;; at++) {
+		size_t *slot = &blobs->slots[at & (blobs->slot_count - 1)];
+
+		if (!*slot || atl_hash_equal(&blobs->pieces.at[*slot - 1].hash, hash))
+			return slot;
+	}
+}
+
+static void add_piece(struct atl_blobs *blobs, struct piece piece)
+{
+	size_t first = blobs->pieces.len;
+
+	*atl_push(&blobs->pieces) = piece;
+	if (blobs->pieces.len * 2 > blobs->slot_count) {
+		blobs->slot_count = blobs->slot_count ? blobs->slot_count * 4 : 64;
+		free(blobs->slots);
+		blobs->slots = atl_alloc(blobs->slot_count * sizeof(*blobs->slots));
+		first = 0;
+	}
+	for (size_t i = first; i < blobs->pieces.len; i++)
+		*slot_for(blobs, &blobs->pieces.at[i].hash) = i + 1;
+}
+
+static const struct piece *find(const struct atl_blobs *blobs, const struct atl_hash *hash)
+{
+	size_t position = blobs->slots ? *slot_for(blobs, hash) : 0;
+
+	return position ? &blobs->pieces.at[position - 1] : NULL;
+}
+
+bool atl_blobs_is_empty(const struct atl_blobs *blobs)
+{
+	return !blobs->pieces.len;
+}
+
+int64_t atl_blobs_size(const struct atl_blobs *blobs, const struct atl_hash *hash)
+{
+	const struct piece *piece = find(blobs, hash);
+
+	return piece ? (int64_t)piece->size : -1;
+}
+
+static uint64_t number_at(const char *bytes)
+{
+	uint64_t value = 0;
+
+	for (int i = 7; i >= 0; i--)
+		value = value << 8 | (uint8_t)bytes[i];
+	return value;
+}
+
+static void add_number(struct atl_buf *out, uint64_t value)
+{
+	uint8_t bytes[8];
+
+	for (int i = 0; i < 8; i++)
+		bytes[i] = (uint8_t)(value >> 8 * i);
+	atl_buf_add(out, bytes, sizeof(bytes));
+}
+
+static bool load_index(struct atl_blobs *blobs, const char *name, struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) index = { 0 };
+
+	if (!atl_read_file(&index, blobs->dir, name, MAX_INDEX, err))
+		return false;
+	for (size_t at = 0; at + RECORD_LEN <= index.len; at += RECORD_LEN) {
+		struct piece piece = { .offset = number_at(index.data + at + ATL_HASH_LEN),
+				       .size = number_at(index.data + at + ATL_HASH_LEN + 8),
+				       .pack = blobs->packs.len };
+
+		memcpy(piece.hash.bytes, index.data + at, ATL_HASH_LEN);
+		add_piece(blobs, piece);
+	}
+	atl_list_take(&blobs->packs, atl_strndup(name, strcspn(name, ".")));
+	return true;
+}
+
+bool atl_blobs_open(struct atl_blobs **out, int parent, const char *name, enum atl_hash_kind kind,
+		    struct atl_error *err)
+{
+	ATL_AUTO(atl_list) names = { 0 };
+	struct atl_blobs *blobs = *out = atl_alloc(sizeof(*blobs));
+
+	*blobs = (struct atl_blobs){ .dir = -1, .kind = kind, .writing = -1, .reading = -1 };
+	if (!atl_disk_folder(&blobs->dir, parent, name, err) || !atl_read_names(&names, blobs->dir, err))
+		return false;
+	atl_each (file, &names)
+		if (atl_ends_with(*file, ".index") && !load_index(blobs, *file, err))
+			return false;
+	blobs->committed = blobs->pieces.len;
+	return true;
+}
+
+void atl_blobs_free_at(struct atl_blobs **slot)
+{
+	struct atl_blobs *blobs = atl_take(slot);
+
+	if (!blobs)
+		return;
+	atl_close(&blobs->dir);
+	atl_close(&blobs->writing);
+	atl_close(&blobs->reading);
+	atl_list_release(&blobs->packs);
+	atl_buf_release(&blobs->pending);
+	free(blobs->pieces.at);
+	free(blobs->slots);
+	free(blobs);
+}
+
+static bool begin_writing(struct atl_blobs *blobs, struct atl_error *err)
+{
+	if (blobs->writing >= 0)
+		return true;
+	atl_list_add(&blobs->packs, atl_random_hex(16).text);
+	atl_autofree char *name = atl_format("%s.pack", blobs->packs.at[blobs->packs.len - 1]);
+
+	blobs->written = 0;
+	return atl_disk_create(&blobs->writing, blobs->dir, name, 0600, err);
+}
+
+static bool flush(struct atl_blobs *blobs, struct atl_error *err)
+{
+	if (!atl_disk_write_at(blobs->writing, blobs->pending.data, blobs->pending.len, blobs->written, err))
+		return false;
+	blobs->written += blobs->pending.len;
+	atl_buf_cut(&blobs->pending, 0);
+	return true;
+}
+
+static void note_piece(struct atl_blobs *blobs, const struct atl_content *content)
+{
+	uint64_t offset = content->size < LARGE ? blobs->written + blobs->pending.len : 0;
+
+	add_piece(blobs, (struct piece){ content->hash, offset, content->size, blobs->packs.len - 1 });
+}
+
+/* Gives a large piece, written as `aside`, its own name. */
+static bool settle_large(struct atl_blobs *blobs, const struct atl_content *content, int fd, const char *aside,
+			 struct atl_error *err)
+{
+	if (find(blobs, &content->hash))
+		return atl_disk_remove(blobs->dir, aside, err);
+	if (!begin_writing(blobs, err) || !atl_disk_sync(fd, err) ||
+	    !atl_disk_rename(blobs->dir, aside, blobs->dir, atl_hash_hex(&content->hash).text, ATL_RENAME_OVER, err))
+		return false;
+	note_piece(blobs, content);
+	return true;
+}
+
+bool atl_blobs_put(struct atl_content *out, struct atl_blobs *blobs, const void *data, size_t len,
+		   struct atl_error *err)
+{
+	*out = (struct atl_content){ atl_hash_of(blobs->kind, data, len), len };
+	if (find(blobs, &out->hash))
+		return true;
+	if (len >= LARGE) {
+		struct atl_hex aside = atl_random_hex(16);
+		atl_autoclose int fd = -1;
+
+		return atl_disk_create(&fd, blobs->dir, aside.text, 0600, err) && atl_disk_write(fd, data, len, err) &&
+		       settle_large(blobs, out, fd, aside.text, err);
+	}
+	if (!begin_writing(blobs, err))
+		return false;
+	note_piece(blobs, out);
+	atl_buf_add(&blobs->pending, data, len);
+	return blobs->pending.len < LARGE || flush(blobs, err);
+}
+
+static bool has_size(const struct atl_blobs *blobs, uint64_t size)
+{
+	atl_each (piece, &blobs->pieces)
+		if (piece->size == size)
+			return true;
+	return false;
+}
+
+/* The hash is of the stored bytes, so the piece is what its name says even if the source is being written. */
+static bool put_large(struct atl_content *out, struct atl_blobs *blobs, int src, struct atl_error *err)
+{
+	struct atl_hex aside = atl_random_hex(16);
+	struct atl_error ignored;
+	atl_autoclose int fd = -1;
+
+	if (!atl_disk_clone(&fd, src, blobs->dir, aside.text, err))
+		return false;
+	bool ok = fd >= 0 ? atl_hash_file(out, blobs->kind, fd, -1, err)
+			  : atl_disk_create(&fd, blobs->dir, aside.text, 0600, err) &&
+				    atl_hash_file(out, blobs->kind, src, fd, err);
+
+	if (ok && out->size < LARGE)
+		ok = atl_blobs_put_file(out, blobs, fd, err);
+	else if (ok && settle_large(blobs, out, fd, aside.text, err))
+		return true;
+	else
+		ok = false;
+	atl_disk_remove(blobs->dir, aside.text, &ignored);
+	return ok;
+}
+
+bool atl_blobs_put_file(struct atl_content *out, struct atl_blobs *blobs, int fd, struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) bytes = { 0 };
+	struct stat st;
+
+	if (fstat(fd, &st) < 0)
+		return atl_fail_errno(err, ATL_E_IO, "cannot read");
+	if (st.st_size < LARGE)
+		return atl_read_at(&bytes, fd, 0, (size_t)st.st_size, err) &&
+		       atl_blobs_put(out, blobs, bytes.data, bytes.len, err);
+	if (has_size(blobs, (uint64_t)st.st_size)) {
+		if (!atl_hash_file(out, blobs->kind, fd, -1, err))
+			return false;
+		if (find(blobs, &out->hash))
+			return true;
+	}
+	return put_large(out, blobs, fd, err);
+}
+
+bool atl_blobs_commit(struct atl_blobs *blobs, struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) index = { 0 };
+
+	if (blobs->writing < 0)
+		return true;
+	atl_autofree char *name = atl_format("%s.index", blobs->packs.at[blobs->packs.len - 1]);
+
+	for (size_t i = blobs->committed; i < blobs->pieces.len; i++) {
+		atl_buf_add(&index, blobs->pieces.at[i].hash.bytes, ATL_HASH_LEN);
+		add_number(&index, blobs->pieces.at[i].offset);
+		add_number(&index, blobs->pieces.at[i].size);
+	}
+	if (!flush(blobs, err) || !atl_disk_sync(blobs->writing, err) ||
+	    !atl_disk_replace(blobs->dir, name, index.data, index.len, ATL_DURABLE, err))
+		return false;
+	atl_close(&blobs->writing);
+	blobs->committed = blobs->pieces.len;
+	return true;
+}
+
+static bool damaged(const struct atl_hash *hash, struct atl_error *err)
+{
+	return atl_fail(err, ATL_E_STATE, "the stored content %.16s is missing or damaged", atl_hash_hex(hash).text);
+}
+
+static int open_large(const struct atl_blobs *blobs, const struct atl_hash *hash)
+{
+	struct stat st;
+
+	return atl_open_file(&st, blobs->dir, atl_hash_hex(hash).text);
+}
+
+static int open_pack(struct atl_blobs *blobs, size_t pack)
+{
+	struct stat st;
+
+	if (blobs->reading < 0 || blobs->reading_pack != pack) {
+		atl_autofree char *name = atl_format("%s.pack", blobs->packs.at[pack]);
+
+		atl_close(&blobs->reading);
+		blobs->reading = atl_open_file(&st, blobs->dir, name);
+		blobs->reading_pack = pack;
+	}
+	return blobs->reading;
+}
+
+bool atl_blobs_read(struct atl_buf *out, struct atl_blobs *blobs, const struct atl_hash *hash, struct atl_error *err)
+{
+	const struct piece *piece = find(blobs, hash);
+	size_t start = out->len;
+
+	if (!piece)
+		return damaged(hash, err);
+	if (blobs->pending.len && !flush(blobs, err))
+		return false;
+	atl_autoclose int large = piece->size >= LARGE ? open_large(blobs, hash) : -1;
+	int fd = piece->size >= LARGE ? large : open_pack(blobs, piece->pack);
+
+	if (fd < 0 || !atl_read_at(out, fd, piece->offset, (size_t)piece->size, err))
+		return damaged(hash, err);
+	struct atl_hash found = atl_hash_of(blobs->kind, out->data + start, out->len - start);
+
+	return atl_hash_equal(&found, hash) || damaged(hash, err);
+}
+
+/* Checks a large piece, copying it meanwhile if copy_to is not -1. */
+static bool stream_large(int *fd, const struct atl_blobs *blobs, const struct atl_hash *hash, int copy_to,
+			 struct atl_error *err)
+{
+	struct atl_content found;
+
+	*fd = open_large(blobs, hash);
+	if (*fd < 0)
+		return damaged(hash, err);
+	return atl_hash_file(&found, blobs->kind, *fd, copy_to, err) &&
+	       (atl_hash_equal(&found.hash, hash) || damaged(hash, err));
+}
+
+static bool is_large(const struct atl_blobs *blobs, const struct atl_hash *hash)
+{
+	return atl_blobs_size(blobs, hash) >= LARGE;
+}
+
+bool atl_blobs_write_to(int fd, struct atl_blobs *blobs, const struct atl_hash *hash, struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) bytes = { 0 };
+	atl_autoclose int large = -1;
+
+	if (is_large(blobs, hash))
+		return stream_large(&large, blobs, hash, fd, err);
+	return atl_blobs_read(&bytes, blobs, hash, err) && atl_disk_write(fd, bytes.data, bytes.len, err);
+}
+
+bool atl_blobs_put_from(struct atl_content *out, struct atl_blobs *blobs, struct atl_blobs *source,
+			const struct atl_hash *hash, struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) bytes = { 0 };
+	atl_autoclose int large = -1;
+
+	if (is_large(source, hash))
+		return stream_large(&large, source, hash, -1, err) && atl_blobs_put_file(out, blobs, large, err);
+	return atl_blobs_read(&bytes, source, hash, err) && atl_blobs_put(out, blobs, bytes.data, bytes.len, err);
+}

@@ -1,0 +1,276 @@
+/* Job records: projects/PROJECT/jobs/JOB/job.json. */
+#include <errno.h>
+#include <stdio.h>
+
+#include "atl/store.h"
+
+#define RECORD "job.json"
+#define SCHEMA "atl.job/1"
+
+static const char *const states[] = { "running", "waiting", "empty", "kept", "undone", "dropped" };
+static const char *const outcomes[] = { NULL, "succeeded", "failed", "stopped" };
+
+static const struct {
+	const char *key;
+	size_t offset;
+} texts[] = {
+	{ "stopped_by", offsetof(struct atl_job, stopped_by) },
+	{ "started", offsetof(struct atl_job, started) },
+	{ "task", offsetof(struct atl_job, task_id) },
+	{ "fingerprint", offsetof(struct atl_job, fingerprint) },
+	{ "client", offsetof(struct atl_job, client_id) },
+	{ "work", offsetof(struct atl_job, work) },
+	{ "digest", offsetof(struct atl_job, digest) },
+};
+
+static char **text_slot(const struct atl_job *job, size_t i)
+{
+	return (char **)((const char *)job + texts[i].offset);
+}
+
+const char *atl_job_state_name(enum atl_job_state state)
+{
+	return states[state];
+}
+
+bool atl_job_state_parse(enum atl_job_state *out, const char *name)
+{
+	int state = atl_name_index(name, states, ATL_COUNT(states));
+
+	*out = state < 0 ? ATL_RUNNING : (enum atl_job_state)state;
+	return state >= 0;
+}
+
+enum atl_outcome atl_outcome_parse(const char *name)
+{
+	int outcome = atl_name_index(name, outcomes, ATL_COUNT(outcomes));
+
+	return outcome < 0 ? ATL_NO_OUTCOME : (enum atl_outcome)outcome;
+}
+
+const char *atl_outcome_name(enum atl_outcome outcome)
+{
+	return outcomes[outcome];
+}
+
+struct atl_id atl_id_from(const char *text)
+{
+	struct atl_id id;
+
+	snprintf(id.text, sizeof(id.text), "%.*s", ATL_ID_SIZE - 1, text);
+	return id;
+}
+
+struct atl_id atl_new_id(void)
+{
+	return atl_id_from(atl_random_hex(ATL_ID_SIZE - 1).text);
+}
+
+struct atl_scope atl_job_scope(const struct atl_job *job)
+{
+	return (struct atl_scope){ .client = job->client_id, .task = job->task_id };
+}
+
+bool atl_job_record(const struct atl_store *store, const struct atl_job *job, const char *type, cJSON *body,
+		    struct atl_error *err)
+{
+	atl_json_put_text(body, "job", job->id.text);
+	return atl_ledger_append(&store->ledger, type, atl_job_scope(job), body, err);
+}
+
+bool atl_job_is_frozen(const struct atl_job *job, struct atl_error *err)
+{
+	if (job->state != ATL_RUNNING)
+		return true;
+	atl_error_set(err, ATL_E_JOB_STATE, "job %s is still running", job->id.text);
+	return atl_next(err, "Wait for it to end, or end it with Ctrl-C where it runs.");
+}
+
+struct atl_keep_mark *atl_job_last_keep(const struct atl_job *job)
+{
+	atl_each_reverse (keep, &job->keeps)
+		if (!keep->undone)
+			return keep;
+	return NULL;
+}
+
+static int open_jobs(const struct atl_store *store, const char *project_id)
+{
+	atl_autofree char *path = atl_format("projects/%s/jobs", project_id);
+
+	return atl_open_dir(store->dir, path);
+}
+
+static bool open_job(int *dir, const struct atl_store *store, const char *project_id, const char *id,
+		     struct atl_error *err)
+{
+	atl_autoclose int jobs = open_jobs(store, project_id);
+
+	*dir = jobs < 0 ? -1 : atl_open_dir(jobs, id);
+	return *dir >= 0 || atl_fail_errno(err, ATL_E_STATE, "cannot open the folder of job %s", id);
+}
+
+bool atl_job_open(int *dir, const struct atl_store *store, const struct atl_job *job, struct atl_error *err)
+{
+	return open_job(dir, store, job->project.id, job->id.text, err);
+}
+
+bool atl_job_create(int *dir, const struct atl_store *store, const struct atl_job *job, struct atl_error *err)
+{
+	atl_autoclose int jobs = -1;
+
+	return atl_project_area(&jobs, store, &job->project, "jobs", err) &&
+	       atl_disk_folder(dir, jobs, job->id.text, err);
+}
+
+bool atl_job_erase(const struct atl_store *store, const char *project_id, const char *id, struct atl_error *err)
+{
+	atl_autoclose int jobs = open_jobs(store, project_id);
+
+	return jobs < 0 || atl_disk_remove_tree(jobs, id, err);
+}
+
+bool atl_job_save(const struct atl_store *store, const struct atl_job *job, struct atl_error *err)
+{
+	atl_autojson *record = atl_json_object();
+	atl_autoclose int dir = -1;
+
+	atl_json_put_text(record, "schema", SCHEMA);
+	atl_json_put_path(record, "project", job->project.path);
+	atl_json_put_int(record, "order", job->order);
+	atl_json_put_int(record, "bookmark", job->bookmark);
+	atl_json_put_text(record, "state", states[job->state]);
+	atl_json_put_text(record, "outcome", outcomes[job->outcome]);
+	atl_json_put_int(record, "exit", job->exit);
+	atl_json_put_int(record, "elapsed_ms", job->elapsed_ms);
+	for (size_t i = 0; i < ATL_COUNT(texts); i++)
+		atl_json_put_path(record, texts[i].key, *text_slot(job, i));
+	atl_json_put_copy(record, "fence", job->fence);
+	atl_json_put_copy(record, "copy", job->copy);
+	cJSON *keeps = atl_json_put(record, "keeps", atl_json_array());
+
+	atl_each (keep, &job->keeps) {
+		cJSON *item = atl_json_put(keeps, NULL, atl_json_object());
+
+		atl_json_put_text(item, "id", keep->id.text);
+		atl_json_put_int(item, "order", keep->order);
+		atl_json_put_bool(item, "undone", keep->undone);
+	}
+	return atl_job_open(&dir, store, job, err) && atl_json_save(dir, RECORD, record, err);
+}
+
+static bool from_record(struct atl_job *job, const cJSON *record)
+{
+	atl_autofree char *project = atl_json_path(record, "project");
+
+	if (!atl_streq(atl_json_text(record, "schema"), SCHEMA) || project[0] != '/' ||
+	    !atl_job_state_parse(&job->state, atl_json_text(record, "state")))
+		return false;
+	atl_project_at(&job->project, project);
+	job->order = atl_json_int(record, "order");
+	job->bookmark = atl_json_int(record, "bookmark");
+	job->outcome = atl_outcome_parse(atl_json_text(record, "outcome"));
+	job->exit = (int)atl_json_int(record, "exit");
+	job->elapsed_ms = atl_json_int(record, "elapsed_ms");
+	for (size_t i = 0; i < ATL_COUNT(texts); i++)
+		if (*atl_json_text(record, texts[i].key))
+			*text_slot(job, i) = atl_json_path(record, texts[i].key);
+	job->fence = cJSON_Duplicate(atl_json_get(record, "fence"), true);
+	job->copy = cJSON_Duplicate(atl_json_get(record, "copy"), true);
+	atl_json_each (item, atl_json_get(record, "keeps"))
+		*atl_push(&job->keeps) =
+			(struct atl_keep_mark){ atl_id_from(atl_json_text(item, "id")), atl_json_int(item, "order"),
+						atl_json_bool(item, "undone") };
+	return job->task_id && job->fingerprint && job->started;
+}
+
+bool atl_job_load(struct atl_job *out, const struct atl_store *store, const char *project_id, const char *id,
+		  struct atl_error *err)
+{
+	atl_autojson *record = NULL;
+	atl_autoclose int dir = -1;
+
+	out->id = atl_id_from(id);
+	if (!open_job(&dir, store, project_id, id, err))
+		return false;
+	if (!atl_json_load(&record, dir, RECORD, err))
+		return atl_while(err, "job %s", id);
+	return from_record(out, record) || atl_fail(err, ATL_E_STATE, "the record of job %s is damaged", id);
+}
+
+bool atl_job_reload(struct atl_job *job, const struct atl_store *store, struct atl_error *err)
+{
+	ATL_AUTO(atl_job) fresh = { 0 };
+
+	if (!atl_job_load(&fresh, store, job->project.id, job->id.text, err))
+		return false;
+	struct atl_job stale = *job;
+
+	*job = fresh;
+	fresh = stale;
+	return true;
+}
+
+void atl_job_release(struct atl_job *job)
+{
+	atl_project_release(&job->project);
+	for (size_t i = 0; i < ATL_COUNT(texts); i++)
+		free(*text_slot(job, i));
+	cJSON_Delete(job->fence);
+	cJSON_Delete(job->copy);
+	free(job->keeps.at);
+	*job = (struct atl_job){ 0 };
+}
+
+/* One damaged record must not shut the user out of all the others. */
+static bool list_project(struct atl_jobs *out, const struct atl_store *store, const char *project_id,
+			 const char *prefix, struct atl_error *err)
+{
+	ATL_AUTO(atl_list) ids = { 0 };
+	atl_autoclose int jobs = open_jobs(store, project_id);
+
+	if (jobs < 0)
+		return errno == ENOENT || errno == ENOTDIR || atl_fail_errno(err, ATL_E_IO, "cannot list the jobs");
+	if (!atl_read_names(&ids, jobs, err))
+		return false;
+	atl_each (id, &ids) {
+		if (!atl_starts_with(*id, prefix) || atl_job_load(atl_push(out), store, project_id, *id, err))
+			continue;
+		atl_job_release(&out->at[--out->len]);
+		if (err->errnum != ENOENT && err->errnum != ENOTDIR)
+			atl_tell(store->observer, ATL_EVENT_WARNING, "%s", err->message);
+	}
+	return true;
+}
+
+static int by_order(const void *a, const void *b)
+{
+	const struct atl_job *left = a, *right = b;
+
+	return (left->order > right->order) - (left->order < right->order);
+}
+
+bool atl_jobs_list(struct atl_jobs *out, const struct atl_store *store, const struct atl_project *project,
+		   const char *prefix, struct atl_error *err)
+{
+	ATL_AUTO(atl_list) ids = { 0 };
+	atl_autoclose int projects = -1;
+
+	if (project)
+		atl_list_add(&ids, project->id);
+	else if (!atl_disk_folder(&projects, store->dir, "projects", err) || !atl_read_names(&ids, projects, err))
+		return false;
+	atl_each (id, &ids)
+		if (!list_project(out, store, *id, prefix, err))
+			return false;
+	atl_sort(out, by_order);
+	return true;
+}
+
+void atl_jobs_release(struct atl_jobs *jobs)
+{
+	atl_each (job, jobs)
+		atl_job_release(job);
+	free(jobs->at);
+	*jobs = (struct atl_jobs){ 0 };
+}
