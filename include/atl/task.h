@@ -1,0 +1,116 @@
+/* task: task files, locking, and the rules that a locked task sets for paths. */
+#ifndef ATL_TASK_H
+#define ATL_TASK_H
+
+#include "atl/store.h"
+
+enum atl_task_list {
+	ATL_COMMAND,
+	ATL_STEPS,
+	ATL_READ,
+	ATL_CHANGE,
+	ATL_HIDE,
+	ATL_UNHIDE,
+	ATL_PROTECT,
+	ATL_MOUNT,
+	ATL_ENV,
+	/* The defaults, spelt out when the task is locked. */
+	ATL_DEFAULT_HIDE,
+	ATL_DEFAULT_HIDE_IF_SECRET,
+	ATL_DEFAULT_NEVER_HIDE,
+	ATL_DEFAULT_RISKY,
+	ATL_TASK_LISTS
+};
+
+/* A draft, until it is locked. */
+struct atl_task {
+	char *goal, *client;
+	struct atl_list lists[ATL_TASK_LISTS];
+	int64_t seconds; /* 0 for no limit */
+	/* Set by locking. */
+	char *id, *fingerprint, *client_id;
+	int64_t version;
+};
+
+void atl_task_release(struct atl_task *task);
+
+/* Drafts. Whatever goes in is checked, and an error says what is wrong with it. */
+
+/* Reads a task file as people type and save it. An error names the line. */
+bool atl_task_read_file(struct atl_task *draft, const char *path, const struct atl_project *project,
+			struct atl_error *err);
+/* Adds one value from the command line to the task key with this name. */
+bool atl_task_add_option(struct atl_task *draft, const char *key, const char *value, const struct atl_project *project,
+			 struct atl_error *err);
+/* Writes a starter file, which must not exist yet. */
+bool atl_task_write_starter(const char *path, struct atl_error *err);
+
+/* Locked tasks. */
+
+/*
+ * Locks a draft and gives the task as read back from the locked bytes. `file` is where the draft came from, or NULL.
+ * *fresh is false if that source already has a version with this content.
+ */
+bool atl_task_lock(struct atl_task *out, bool *fresh, const struct atl_task *draft, const char *file,
+		   const struct atl_store *store, const struct atl_project *project, struct atl_error *err);
+/* The locked file's bytes, checked against the fingerprint. */
+bool atl_task_bytes(struct atl_buf *out, const struct atl_store *store, const char *fingerprint, struct atl_error *err);
+bool atl_task_load(struct atl_task *out, const struct atl_store *store, const char *fingerprint, struct atl_error *err);
+char *atl_task_path(const struct atl_store *store, const char *fingerprint);
+/* The goal, or else the command. */
+char *atl_task_title(const struct atl_task *task);
+
+/* The newest version of one of a project's tasks. */
+struct atl_task_head {
+	struct atl_task task;
+	char *file; /* NULL for a task made from options */
+	int64_t order;
+};
+
+struct atl_task_heads {
+	struct atl_task_head *at;
+	size_t len, cap;
+};
+
+/* Oldest first. */
+bool atl_tasks_list(struct atl_task_heads *out, const struct atl_store *store, const struct atl_project *project,
+		    struct atl_error *err);
+void atl_task_heads_release(struct atl_task_heads *heads);
+
+/* Rules. */
+
+struct atl_rules {
+	struct atl_patterns sets[ATL_TASK_LISTS];
+	bool *matched[ATL_TASK_LISTS]; /* for hide and protect: which patterns have met a path */
+};
+
+/* What the rules say of a path. Each flag, once set for a folder, holds for all below it. */
+struct atl_standing {
+	bool hidden;	 /* by the task */
+	bool by_default; /* by a default */
+	bool lifted;	 /* no default applies */
+	bool readable;	 /* under a grant */
+	bool changeable;
+	bool protect;
+	bool if_secret; /* a default hides this file if its content is secret */
+};
+
+void atl_rules_init(struct atl_rules *rules, const struct atl_task *task);
+void atl_rules_release(struct atl_rules *rules);
+struct atl_standing atl_rules_root(const struct atl_rules *rules);
+/* A path's standing, given its folder's. A link that leads to a folder counts as one. */
+struct atl_standing atl_rules_step(const struct atl_rules *rules, struct atl_standing parent, const char *path,
+				   bool is_dir);
+struct atl_standing atl_rules_judge(const struct atl_rules *rules, const char *path, bool is_dir);
+bool atl_standing_is_hidden(struct atl_standing standing);
+/* True if a `change` pattern names the path, or a folder above it that is at least `from` bytes long. */
+bool atl_rules_name(const struct atl_rules *rules, const char *path, bool is_dir, size_t from);
+
+/* True if a file with this name and beginning holds a private key or a token. */
+bool atl_content_is_secret(const char *name, const struct atl_buf *content);
+/* True if NAME=value should not be written into a task. */
+bool atl_variable_is_secret(const char *name, const char *value);
+/* True if the text holds something shaped like a well-known kind of token. */
+bool atl_text_has_token(const char *text);
+
+#endif

@@ -1,0 +1,199 @@
+/* Checks each value on its way into a draft, from a file or from the command line. */
+#include <ctype.h>
+#include <unistd.h>
+
+#include "private.h"
+
+enum { MAX_SECONDS = 366 * 24 * 3600, MAX_VALUES = 10000, MAX_CLIENT = 200 };
+
+const char *const atl_task_list_names[ATL_TASK_LISTS] = {
+	"command", "steps", "read", "change",	      "hide",	    "unhide", "protect",
+	"mount",   "env",   "hide", "hide_if_secret", "never_hide", "risky",
+};
+
+bool atl_list_holds_patterns(enum atl_task_list list)
+{
+	return (list >= ATL_READ && list <= ATL_PROTECT) || list >= ATL_DEFAULT_HIDE;
+}
+
+void atl_task_release(struct atl_task *task)
+{
+	for (size_t i = 0; i < ATL_TASK_LISTS; i++)
+		atl_list_release(&task->lists[i]);
+	free(task->goal);
+	free(task->client);
+	free(task->id);
+	free(task->fingerprint);
+	free(task->client_id);
+	*task = (struct atl_task){ 0 };
+}
+
+static bool refuse_secret(const char *what, const char *name, struct atl_error *err)
+{
+	atl_error_set(err, ATL_E_INPUT, "%s looks like a secret, and the task is stored and exported with the ledger",
+		      what);
+	return atl_next(err, "Set %s in your environment and pass `--env %s`: that records only the name.", name, name);
+}
+
+static bool add_variable(struct atl_list *env, const char *text, struct atl_error *err)
+{
+	static const char *const reserved[] = { "HOME", "TMPDIR", "PWD", "ATL_JOB", "ATL_NOTICE" };
+	size_t len = strcspn(text, "=");
+	atl_autofree char *name = atl_strndup(text, len);
+	bool well_formed = len && !isdigit((unsigned char)name[0]);
+
+	for (size_t i = 0; i < len; i++)
+		well_formed = well_formed && (isalnum((unsigned char)name[i]) || name[i] == '_');
+	if (!well_formed) {
+		atl_error_set(err, ATL_E_INPUT, "\"%s\" is not the name of a variable", name);
+		return atl_next(err, "Write NAME to pass your own value, or NAME=value.");
+	}
+	if (atl_name_index(name, reserved, ATL_COUNT(reserved)) >= 0) {
+		atl_error_set(err, ATL_E_INPUT, "%s cannot be passed: atl sets it for the job", name);
+		return atl_next(err, "Leave it out.");
+	}
+	atl_autofree char *what = atl_format("the value of %s", name);
+
+	if (text[len] && atl_variable_is_secret(name, text + len + 1))
+		return refuse_secret(what, name, err);
+	atl_each (earlier, env) {
+		if (strcspn(*earlier, "=") == len && atl_starts_with(*earlier, name)) {
+			atl_replace(earlier, atl_strdup(text));
+			return true;
+		}
+	}
+	atl_list_add(env, text);
+	return true;
+}
+
+static bool add_mount(struct atl_list *mounts, const char *text, const char *base, struct atl_error *err)
+{
+	atl_autofree char *home = atl_home();
+	bool from_home = home && atl_path_below(text, "~");
+	atl_autofree char *path =
+		from_home ? atl_path_absolute(home, atl_path_below(text, "~")) : atl_path_absolute(base, text);
+
+	if (!*text)
+		return atl_fail(err, ATL_E_INPUT, "a mount needs a path");
+	if (!atl_utf8_valid(path, strlen(path)))
+		return atl_fail(err, ATL_E_INPUT, "the mount %s has a path that is not UTF-8", path);
+	atl_list_add_once(mounts, path);
+	return true;
+}
+
+static bool set_client(struct atl_task *draft, const char *text, struct atl_error *err)
+{
+	atl_autofree char *copy = atl_strdup(text);
+	const char *name = atl_trim(copy);
+
+	if (!*name || strlen(name) > MAX_CLIENT)
+		return atl_fail(err, ATL_E_INPUT, "a client's name takes 1 to %d bytes", MAX_CLIENT);
+	atl_replace(&draft->client, atl_strdup(name));
+	return true;
+}
+
+bool atl_task_add(struct atl_task *draft, const char *key, const char *value, const char *base, struct atl_error *err)
+{
+	if (!atl_utf8_valid(value, strlen(value))) {
+		atl_error_set(err, ATL_E_INPUT, "%s: \"%s\" is not UTF-8, and a task is stored as text", key, value);
+		return atl_next(err, "Use a wildcard for those bytes, or put the command in a script.");
+	}
+	if (atl_streq(key, "env"))
+		return add_variable(&draft->lists[ATL_ENV], value, err);
+	if (atl_text_has_token(value)) {
+		atl_autofree char *what = atl_format("part of the %s", key);
+
+		return refuse_secret(what, "NAME", err);
+	}
+	if (atl_streq(key, "client"))
+		return set_client(draft, value, err);
+	if (atl_streq(key, "goal")) {
+		atl_replace(&draft->goal, *value ? atl_strdup(value) : NULL);
+		return true;
+	}
+	enum atl_task_list which = (enum atl_task_list)atl_name_index(key, atl_task_list_names, ATL_DEFAULT_HIDE);
+	struct atl_list *list = &draft->lists[which];
+	const char *flaw = atl_list_holds_patterns(which) ? atl_pattern_flaw(value) : NULL;
+
+	if (flaw)
+		return atl_fail(err, ATL_E_INPUT, "the %s pattern \"%s\" cannot be used: %s", key, value, flaw);
+	if (list->len >= MAX_VALUES)
+		return atl_fail(err, ATL_E_INPUT, "%s takes at most %d values", key, MAX_VALUES);
+	if (which == ATL_MOUNT)
+		return add_mount(list, value, base, err);
+	if (atl_list_holds_patterns(which))
+		atl_list_add_once(list, value);
+	else
+		atl_list_add(list, value);
+	return true;
+}
+
+bool atl_task_set_seconds(struct atl_task *draft, double seconds, struct atl_error *err)
+{
+	if (!(seconds >= 1 && seconds <= MAX_SECONDS) || seconds != (double)(int64_t)seconds)
+		return atl_fail(err, ATL_E_INPUT, "the time limit must be a whole number of seconds, from 1 to a year");
+	draft->seconds = (int64_t)seconds;
+	return true;
+}
+
+static bool set_duration(struct atl_task *draft, const char *text, struct atl_error *err)
+{
+	static const char *const units[] = { "", "s", "m", "h" };
+	static const double seconds[] = { 1, 1, 60, 3600 };
+	size_t digits = strspn(text, "0123456789");
+	int unit = atl_name_index(text + digits, units, ATL_COUNT(units));
+
+	if (digits && unit >= 0)
+		return atl_task_set_seconds(draft, strtod(text, NULL) * seconds[unit], err);
+	atl_error_set(err, ATL_E_INPUT, "\"%s\" is not a time limit", text);
+	return atl_next(err, "Write whole seconds, minutes or hours: 90, 90s, 30m or 2h.");
+}
+
+static bool is_typed_path(const char *text)
+{
+	return text[0] == '/' || atl_path_below(text, ".") || atl_path_below(text, "..");
+}
+
+/* Turns a path typed in the shell into a pattern from the project's root. */
+static bool pattern_from_path(struct atl_buf *out, const char *typed, const struct atl_project *project,
+			      struct atl_error *err)
+{
+	atl_autofree char *path = atl_project_relative(project, typed);
+
+	if (!path) {
+		atl_error_set(err, ATL_E_INPUT, "%s is outside the project %s", typed, project->path);
+		return atl_next(err,
+				"Write ./NAME for a path in the project. All outside it is closed, but for --mount.");
+	}
+	atl_autofree char *whole = atl_path_join(project->path, path);
+	size_t literal = strlen(path);
+
+	/* What exists is a name, whatever characters it has. Only the rest can hold wildcards. */
+	while (literal && !atl_exists(AT_FDCWD, whole)) {
+		atl_replace(&whole, atl_path_parent(whole));
+		literal = strlen(atl_path_below(whole, project->path));
+	}
+	atl_autofree char *name = atl_strndup(path, literal);
+
+	atl_buf_addc(out, '/');
+	atl_buf_add_literal_pattern(out, name);
+	atl_buf_addf(out, "%s%s", path + literal, *path && atl_ends_with(typed, "/") ? "/" : "");
+	return true;
+}
+
+bool atl_task_add_option(struct atl_task *draft, const char *key, const char *value, const struct atl_project *project,
+			 struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) pattern = { 0 };
+	atl_autofree char *here = getcwd(NULL, 0);
+	int list = atl_name_index(key, atl_task_list_names, ATL_DEFAULT_HIDE);
+
+	if (atl_streq(key, "timeout"))
+		return set_duration(draft, value, err);
+	if (list >= 0 && atl_list_holds_patterns((enum atl_task_list)list) && is_typed_path(value)) {
+		if (!pattern_from_path(&pattern, value, project, err))
+			return false;
+		value = pattern.data;
+	}
+	return atl_task_add(draft, key, value, here ? here : project->path, err);
+}

@@ -1,0 +1,207 @@
+/* Task files as people write them. */
+#include <ctype.h>
+#include <errno.h>
+
+#include "private.h"
+
+enum shape { TEXT, LIST, WORDS, BUDGET, SECONDS, NOT_YET };
+
+struct key {
+	const char *name;
+	enum shape shape;
+};
+
+static const struct key task_keys[] = {
+	{ "goal", TEXT },     { "client", TEXT },   { "command", WORDS }, { "steps", LIST },   { "read", LIST },
+	{ "change", LIST },   { "hide", LIST },	    { "unhide", LIST },	  { "protect", LIST }, { "mount", LIST },
+	{ "env", LIST },      { "budget", BUDGET }, { "agent", NOT_YET }, { "mcp", NOT_YET },  { "network", NOT_YET },
+	{ "setup", NOT_YET }, { "done", NOT_YET },  { "never", NOT_YET }, { NULL, TEXT },
+};
+
+static const struct key budget_keys[] = {
+	{ "seconds", SECONDS }, { "tokens", NOT_YET }, { "usd_cents", NOT_YET }, { "steps", NOT_YET }, { NULL, TEXT },
+};
+
+static const char starter[] =
+	"// A task for atl. Run it with: atl run THIS-FILE\n"
+	"// Only \"command\" is required. Paths are gitignore patterns.\n"
+	"{\n"
+	"  \"goal\": \"Say in one sentence what the job is for.\",\n"
+	"  \"command\": [\"sh\", \"-c\", \"ls > listing.txt\"],\n"
+	"\n"
+	"  // \"client\": \"Harper & Co.\",           // whose work this is, for the ledger\n"
+	"  // \"steps\": [\"Read the notes first\"],  // told to the agent; nothing enforces them\n"
+	"  // \"read\": [\"notes/\", \"Receipts/\"],    // default: all that is not hidden\n"
+	"  // \"change\": [\"notes/\"],               // default: all that may be read\n"
+	"  // \"hide\": [\"Payroll/\"],               // added to .env, private keys and the like\n"
+	"  // \"unhide\": [\".env.test\"],            // lifts one of those defaults\n"
+	"  // \"protect\": [\"tests/\", \"Makefile\"],  // readable, never changed\n"
+	"  // \"mount\": [\"~/models\"],              // read-only folders outside the project\n"
+	"  // \"env\": [\"CI\", \"MODE=fast\"],         // NAME passes your value without recording it\n"
+	"  // \"budget\": {\"seconds\": 1800},\n"
+	"}\n";
+
+struct reader {
+	struct atl_task *draft;
+	const struct atl_project *project;
+	struct atl_error *err;
+};
+
+static bool at_line(const struct reader *r, const cJSON *item)
+{
+	return atl_while(r->err, "line %d", atl_json_line(item));
+}
+
+static bool wrong_shape(const struct reader *r, const cJSON *item, const char *key, const char *wanted)
+{
+	atl_error_set(r->err, ATL_E_INPUT, "\"%s\" must be %s", key, wanted);
+	return at_line(r, item);
+}
+
+static bool has_placeholder(const char *text)
+{
+	const char *open = strstr(text, "${");
+
+	return open && (isalpha((unsigned char)open[2]) || open[2] == '_') && strchr(open, '}');
+}
+
+static bool read_text(const struct reader *r, const cJSON *item, const struct key *key)
+{
+	if (!cJSON_IsString(item))
+		return wrong_shape(r, item, key->name,
+				   key->shape == TEXT ? "text in double quotes" : "a list of texts");
+	/* In a command it is the shell's. Anywhere else, a pattern that kept it would quietly match nothing. */
+	if (key->shape != WORDS && has_placeholder(item->valuestring)) {
+		atl_error_set(r->err, ATL_E_UNSUPPORTED, "this version of atl cannot fill in ${...} in \"%s\"",
+			      key->name);
+		atl_error_set_next(r->err, "Write the value itself.");
+		return at_line(r, item);
+	}
+	return atl_task_add(r->draft, key->name, item->valuestring, r->project->path, r->err) || at_line(r, item);
+}
+
+static bool read_list(const struct reader *r, const cJSON *item, const struct key *key)
+{
+	if (key->shape == LIST && cJSON_IsString(item))
+		return read_text(r, item, key);
+	if (key->shape == WORDS && !cJSON_IsArray(item))
+		return wrong_shape(
+			r, item, key->name,
+			"a list of words, such as [\"make\", \"test\"] or [\"sh\", \"-c\", \"make && make test\"]");
+	if (!cJSON_IsArray(item))
+		return wrong_shape(r, item, key->name, "a list of texts");
+	/* An empty grant could mean nothing or the default, which is everything. */
+	if (!item->child && (atl_streq(key->name, "read") || atl_streq(key->name, "change"))) {
+		atl_error_set(r->err, ATL_E_INPUT, "\"%s\" is an empty list", key->name);
+		atl_error_set_next(r->err, "Leave it out to allow everything. To allow nothing, write \"%s\": [\"*\"].",
+				   atl_streq(key->name, "read") ? "hide" : "protect");
+		return at_line(r, item);
+	}
+	atl_json_each (value, item)
+		if (!read_text(r, value, key))
+			return false;
+	return true;
+}
+
+static bool unknown_key(const struct reader *r, const cJSON *item, const struct key *keys)
+{
+	ATL_AUTO(atl_list) names = { 0 };
+	ATL_AUTO(atl_list) usable = { 0 };
+
+	for (const struct key *key = keys; key->name; key++) {
+		atl_list_add(&names, key->name);
+		if (key->shape != NOT_YET)
+			atl_list_add(&usable, key->name);
+	}
+	const char *nearest = atl_nearest(item->string, &names);
+	atl_autofree char *all = atl_list_brief(&usable, usable.len);
+
+	if (nearest)
+		atl_error_set(r->err, ATL_E_INPUT, "unknown key \"%s\"; did you mean \"%s\"?", item->string, nearest);
+	else
+		atl_error_set(r->err, ATL_E_INPUT, "unknown key \"%s\"", item->string);
+	atl_error_set_next(r->err, "The keys here are: %s.", all);
+	return at_line(r, item);
+}
+
+static bool read_object(const struct reader *r, const cJSON *object, const struct key *keys);
+
+static bool read_member(const struct reader *r, const cJSON *item, const struct key *key)
+{
+	switch (key->shape) {
+	case TEXT:
+		return read_text(r, item, key);
+	case LIST:
+	case WORDS:
+		return read_list(r, item, key);
+	case BUDGET:
+		return cJSON_IsObject(item) ? read_object(r, item, budget_keys)
+					    : wrong_shape(r, item, key->name, "an object, such as {\"seconds\": 1800}");
+	case SECONDS:
+		return atl_task_set_seconds(r->draft, cJSON_IsNumber(item) ? item->valuedouble : 0, r->err) ||
+		       at_line(r, item);
+	case NOT_YET:
+		break;
+	}
+	atl_error_set(r->err, ATL_E_UNSUPPORTED, "this version of atl does not enforce \"%s\"", key->name);
+	if (atl_streq(key->name, "agent"))
+		atl_error_set_next(r->err, "Name the program and its arguments in \"command\" instead.");
+	return at_line(r, item);
+}
+
+static bool read_object(const struct reader *r, const cJSON *object, const struct key *keys)
+{
+	atl_json_each (item, object) {
+		const struct key *key = keys;
+
+		while (key->name && !atl_streq(key->name, item->string))
+			key++;
+		if (!(key->name ? read_member(r, item, key) : unknown_key(r, item, keys)))
+			return false;
+	}
+	return true;
+}
+
+static bool read_task(const struct reader *r, const struct atl_buf *file)
+{
+	ATL_AUTO(atl_buf) text = { 0 };
+	atl_autojson *task = NULL;
+
+	if (!atl_text_decode(&text, file, r->err))
+		return false;
+	if (atl_starts_with(text.data, "{\\rtf")) {
+		atl_error_set(r->err, ATL_E_INPUT, "this was saved as rich text");
+		return atl_next(r->err, "Save it as plain text.");
+	}
+	if (!atl_json_parse(&task, text.data, text.len, ATL_JSON_TYPED, r->err))
+		return false;
+	if (!cJSON_IsObject(task))
+		return atl_fail(r->err, ATL_E_INPUT, "line %d: a task is one object, in { }", atl_json_line(task));
+	if (atl_starts_with(atl_json_text(task, "schema"), "atl.task/")) {
+		atl_error_set(r->err, ATL_E_INPUT, "this is a locked task, not a task file");
+		return atl_next(r->err, "Run it by its id: atl run %s", atl_json_text(task, "id"));
+	}
+	return read_object(r, task, task_keys);
+}
+
+bool atl_task_read_file(struct atl_task *draft, const char *path, const struct atl_project *project,
+			struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) file = { 0 };
+
+	if (!atl_read_file(&file, AT_FDCWD, path, ATL_MAX_TASK_FILE, err)) {
+		err->code = ATL_E_INPUT;
+		return atl_next(err, "Name a task file. `atl new` writes one to start from.");
+	}
+	return read_task(&(struct reader){ draft, project, err }, &file) || atl_while(err, "%s", path);
+}
+
+bool atl_task_write_starter(const char *path, struct atl_error *err)
+{
+	if (atl_disk_put(AT_FDCWD, path, starter, strlen(starter), 0666, err))
+		return true;
+	if (err->errnum == EEXIST)
+		atl_error_set(err, ATL_E_INPUT, "%s exists already, and was left as it is", path);
+	err->code = ATL_E_INPUT;
+	return atl_next(err, "Choose another name: atl new FILE");
+}

@@ -1,0 +1,248 @@
+/* Locked tasks: tasks/FINGERPRINT.json, and in each project a head that points at a source's newest version. */
+#include <errno.h>
+
+#include "private.h"
+
+#define SCHEMA "atl.task/1"
+
+/* Case, Unicode form, spacing and punctuation do not make another client. */
+static char *client_id(const char *name)
+{
+	atl_autofree char *folded = atl_text_fold(name);
+	ATL_AUTO(atl_buf) bare = { 0 };
+	size_t len = strlen(folded);
+
+	for (size_t at = 0, used; at < len; at += used) {
+		int32_t c = 0;
+
+		used = atl_utf8_next(&c, folded + at, len - at);
+		bool filler =
+			c < 0x80 ? strchr(" \t.,'\"-_()", (int)c) != NULL : c == 0xa0 || (c >= 0x2000 && c <= 0x201f);
+
+		if (!filler)
+			atl_buf_add(&bare, folded + at, used);
+	}
+	return atl_strndup(atl_sha256_hex(bare.len ? bare.data : folded, bare.len ? bare.len : len).text, 16);
+}
+
+/* Adds all that the draft says, with the defaults spelt out. */
+static void put_content(cJSON *out, const struct atl_task *draft)
+{
+	atl_autofree char *client = draft->client ? client_id(draft->client) : NULL;
+
+	atl_json_put_text(out, "goal", draft->goal);
+	atl_json_put_text(out, "client", draft->client);
+	atl_json_put_text(out, "client_id", client);
+	for (size_t i = 0; i < ATL_DEFAULT_HIDE; i++)
+		atl_json_put_list(out, atl_task_list_names[i], &draft->lists[i]);
+	cJSON *budget = atl_json_put(out, "budget", atl_json_object());
+	cJSON *defaults = atl_json_put(out, "defaults", atl_json_object());
+
+	if (draft->seconds)
+		atl_json_put_int(budget, "seconds", draft->seconds);
+	for (size_t i = ATL_DEFAULT_HIDE; i < ATL_TASK_LISTS; i++) {
+		ATL_AUTO(atl_list) patterns = { 0 };
+
+		atl_profile_section(&patterns, "profiles/names", atl_task_list_names[i]);
+		atl_json_put_list(defaults, atl_task_list_names[i], &patterns);
+	}
+}
+
+static char *optional_text(const cJSON *object, const char *key)
+{
+	return *atl_json_text(object, key) ? atl_strdup(atl_json_text(object, key)) : NULL;
+}
+
+char *atl_task_path(const struct atl_store *store, const char *fingerprint)
+{
+	return atl_format("%s/tasks/%s.json", store->path, fingerprint);
+}
+
+bool atl_task_bytes(struct atl_buf *out, const struct atl_store *store, const char *fingerprint, struct atl_error *err)
+{
+	atl_autofree char *path = atl_task_path(store, fingerprint);
+
+	if (!atl_read_file(out, AT_FDCWD, path, 8 * (size_t)ATL_MAX_TASK_FILE, err))
+		return atl_fail(err, ATL_E_STATE, "a locked task is missing (%s)", err->message);
+	if (atl_streq(atl_sha256_hex(out->data, out->len).text, fingerprint))
+		return true;
+	atl_error_set(err, ATL_E_STATE, "the locked task %s was changed after it was locked", path);
+	return atl_next(err, "Restore it from a backup or an export. To change a task, edit its task file.");
+}
+
+bool atl_task_load(struct atl_task *out, const struct atl_store *store, const char *fingerprint, struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) bytes = { 0 };
+	atl_autojson *task = NULL;
+
+	if (!atl_task_bytes(&bytes, store, fingerprint, err) ||
+	    !atl_json_parse(&task, bytes.data, bytes.len, ATL_JSON_STORED, err))
+		return false;
+	if (!atl_streq(atl_json_text(task, "schema"), SCHEMA)) {
+		atl_error_set(err, ATL_E_STATE, "the task %.16s was locked by a newer atl", fingerprint);
+		return atl_next(err, "Upgrade atl.");
+	}
+	out->fingerprint = atl_strdup(fingerprint);
+	out->id = atl_strdup(atl_json_text(task, "id"));
+	out->version = atl_json_int(task, "version");
+	out->goal = optional_text(task, "goal");
+	out->client = optional_text(task, "client");
+	out->client_id = optional_text(task, "client_id");
+	out->seconds = atl_json_int(atl_json_get(task, "budget"), "seconds");
+	for (size_t i = 0; i < ATL_TASK_LISTS; i++)
+		atl_json_list(&out->lists[i], i < ATL_DEFAULT_HIDE ? task : atl_json_get(task, "defaults"),
+			      atl_task_list_names[i]);
+	return true;
+}
+
+char *atl_task_title(const struct atl_task *task)
+{
+	return task->goal ? atl_strdup(task->goal) : atl_shell_line(&task->lists[ATL_COMMAND]);
+}
+
+/* Writes the version after `previous`, which is empty for a new task. */
+static bool write_version(struct atl_task *out, const struct atl_task *draft, const struct atl_task *previous,
+			  const struct atl_store *store, struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) bytes = { 0 };
+	atl_autojson *task = atl_json_object();
+	atl_autoclose int tasks = -1;
+	struct atl_id id = atl_new_id();
+
+	atl_json_put_text(task, "schema", SCHEMA);
+	atl_json_put_text(task, "id", previous->id ? previous->id : id.text);
+	atl_json_put_int(task, "version", previous->version + 1);
+	atl_json_put_text(task, "salt", atl_random_hex(32).text);
+	atl_json_put_text(task, "previous", previous->fingerprint);
+	put_content(task, draft);
+	atl_json_print(&bytes, task);
+	atl_buf_addc(&bytes, '\n');
+	struct atl_hex fingerprint = atl_sha256_hex(bytes.data, bytes.len);
+	atl_autofree char *name = atl_format("%s.json", fingerprint.text);
+
+	return atl_disk_folder(&tasks, store->dir, "tasks", err) &&
+	       atl_disk_replace(tasks, name, bytes.data, bytes.len, ATL_DURABLE, err) &&
+	       atl_task_load(out, store, fingerprint.text, err);
+}
+
+static bool record_version(const struct atl_task *task, const struct atl_task *previous, const struct atl_store *store,
+			   struct atl_error *err)
+{
+	atl_autojson *body = atl_json_object();
+
+	atl_json_put_int(body, "version", task->version);
+	atl_json_put_text(body, "fingerprint", task->fingerprint);
+	atl_json_put_text(body, "previous", previous->fingerprint);
+	atl_json_put_text(body, "client_name", task->client);
+	return atl_ledger_append(&store->ledger, "task.locked", (struct atl_scope){ task->client_id, task->id }, body,
+				 err);
+}
+
+static struct atl_hex content_digest(const struct atl_task *draft)
+{
+	ATL_AUTO(atl_buf) bytes = { 0 };
+	atl_autojson *content = atl_json_object();
+
+	put_content(content, draft);
+	atl_json_print(&bytes, content);
+	return atl_sha256_hex(bytes.data, bytes.len);
+}
+
+/* Within the project a file is known by its relative path. */
+static char *source_name(const char *file, const struct atl_project *project)
+{
+	atl_autofree char *real = file ? realpath(file, NULL) : NULL;
+	const char *below = real ? atl_path_below(real, project->path) : NULL;
+
+	return atl_strdup(below ? below : real);
+}
+
+bool atl_task_lock(struct atl_task *out, bool *fresh, const struct atl_task *draft, const char *file,
+		   const struct atl_store *store, const struct atl_project *project, struct atl_error *err)
+{
+	ATL_AUTO(atl_task) previous = { 0 };
+	atl_autojson *head = NULL;
+	atl_autoclose int heads = -1, lock = -1;
+	atl_autofree char *source = source_name(file, project);
+	struct atl_hex content = content_digest(draft);
+	/* A task made from options has no source but its content. */
+	atl_autofree char *name =
+		atl_format("%.32s.json", (source ? atl_sha256_hex(source, strlen(source)) : content).text);
+	int64_t order;
+
+	if (!draft->lists[ATL_COMMAND].len || !*draft->lists[ATL_COMMAND].at[0]) {
+		atl_error_set(err, ATL_E_INPUT, "%s has no command", file ? file : "the task");
+		return atl_next(err, "Say what to run, as in \"command\": [\"make\", \"test\"].");
+	}
+	if (!atl_project_area(&heads, store, project, "tasks", err) ||
+	    !atl_disk_lock(&lock, heads, "lock", ATL_LOCK_WAIT, err) ||
+	    (!atl_json_load(&head, heads, name, err) && err->errnum != ENOENT))
+		return false;
+	*fresh = !atl_streq(atl_json_text(head, "content"), content.text);
+	if (head && !atl_task_load(*fresh ? &previous : out, store, atl_json_text(head, "fingerprint"), err))
+		return false;
+	if (!*fresh)
+		return true;
+	if (!atl_project_next_order(&order, store, project, err) || !write_version(out, draft, &previous, store, err) ||
+	    !record_version(out, &previous, store, err))
+		return false;
+	atl_autojson *next = atl_json_object();
+
+	atl_json_put_path(next, "file", source);
+	atl_json_put_text(next, "content", content.text);
+	atl_json_put_text(next, "fingerprint", out->fingerprint);
+	atl_json_put_int(next, "order", order);
+	if (!atl_json_save(heads, name, next, err))
+		return false;
+	atl_store_sign(store);
+	return true;
+}
+
+static void head_release(struct atl_task_head *head)
+{
+	atl_task_release(&head->task);
+	atl_free_at(&head->file);
+}
+
+static int by_order(const void *a, const void *b)
+{
+	const struct atl_task_head *left = a, *right = b;
+
+	return (left->order > right->order) - (left->order < right->order);
+}
+
+bool atl_tasks_list(struct atl_task_heads *out, const struct atl_store *store, const struct atl_project *project,
+		    struct atl_error *err)
+{
+	ATL_AUTO(atl_list) names = { 0 };
+	atl_autoclose int heads = -1;
+
+	if (!atl_project_area(&heads, store, project, "tasks", err) || !atl_read_names(&names, heads, err))
+		return false;
+	atl_each (name, &names) {
+		atl_autojson *stored = NULL;
+
+		if (!atl_ends_with(*name, ".json"))
+			continue;
+		struct atl_task_head *head = atl_push(out);
+
+		if (atl_json_load(&stored, heads, *name, err) &&
+		    atl_task_load(&head->task, store, atl_json_text(stored, "fingerprint"), err)) {
+			head->file = *atl_json_text(stored, "file") ? atl_json_path(stored, "file") : NULL;
+			head->order = atl_json_int(stored, "order");
+		} else {
+			atl_tell(store->observer, ATL_EVENT_WARNING, "%s", err->message);
+			head_release(&out->at[--out->len]);
+		}
+	}
+	atl_sort(out, by_order);
+	return true;
+}
+
+void atl_task_heads_release(struct atl_task_heads *heads)
+{
+	atl_each (head, heads)
+		head_release(head);
+	free(heads->at);
+	*heads = (struct atl_task_heads){ 0 };
+}

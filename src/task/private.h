@@ -1,0 +1,17 @@
+/* What the task's files share. */
+#ifndef ATL_TASK_PRIVATE_H
+#define ATL_TASK_PRIVATE_H
+
+#include "atl/task.h"
+
+enum { ATL_MAX_TASK_FILE = 4 << 20 };
+
+/* Each list's key in a task file, or for the defaults its section in profiles/names. */
+extern const char *const atl_task_list_names[ATL_TASK_LISTS];
+
+bool atl_list_holds_patterns(enum atl_task_list list);
+/* Checks a value and puts it under a key that holds text or a list. Relative mounts start from `base`. */
+bool atl_task_add(struct atl_task *draft, const char *key, const char *value, const char *base, struct atl_error *err);
+bool atl_task_set_seconds(struct atl_task *draft, double seconds, struct atl_error *err);
+
+#endif
