@@ -1,0 +1,139 @@
+/* The list of deltas, and its atl.change/1 file. */
+#include "atl/change.h"
+
+#define HEADER "atl.change/1"
+
+enum { MAX_FILE = 1 << 30 };
+
+void atl_change_release(struct atl_change *change)
+{
+	atl_each (delta, &change->deltas) {
+		free(delta->path);
+		free(delta->outside);
+		free(delta->risky);
+	}
+	free(change->deltas.at);
+	atl_list_release(&change->left_out);
+	atl_blobs_free_at(&change->blobs);
+	*change = (struct atl_change){ 0 };
+}
+
+struct atl_delta *atl_change_find(const struct atl_change *change, const char *path)
+{
+	return atl_search(&change->deltas, &path, atl_by_text);
+}
+
+const char *atl_delta_kind(const struct atl_delta *delta)
+{
+	return delta->old.type == ATL_ABSENT ? "added" : delta->new.type == ATL_ABSENT ? "deleted" : "modified";
+}
+
+const char *atl_delta_held(const struct atl_delta *delta)
+{
+	return delta->ignored ? "ignored" : delta->outside ? "outside" : delta->risky ? "risky" : NULL;
+}
+
+bool atl_delta_is_listed(const struct atl_delta *delta)
+{
+	return !delta->implied && !delta->ignored;
+}
+
+bool atl_delta_is_chosen(const struct atl_delta *delta, const struct atl_list *paths, bool ignored)
+{
+	if (delta->implied)
+		return false;
+	atl_each (path, paths)
+		if (atl_path_below(delta->path, *path) && (ignored || strlen(*path) >= delta->ignored))
+			return true;
+	return !paths->len && (ignored || !delta->ignored);
+}
+
+bool atl_change_has_paths(const struct atl_change *change, const struct atl_list *paths, struct atl_error *err)
+{
+	atl_each (path, paths) {
+		struct atl_range below = atl_range_below(&change->deltas, *path);
+
+		if (**path && below.first == below.end && !atl_change_find(change, *path)) {
+			atl_error_set(err, ATL_E_INPUT, "the job did not change %s", *path);
+			return atl_next(err, "`atl show` lists what it changed.");
+		}
+	}
+	return true;
+}
+
+struct atl_tally atl_change_tally(const struct atl_change *change)
+{
+	struct atl_tally tally = { 0 };
+
+	atl_each (delta, &change->deltas) {
+		if (atl_delta_is_listed(delta)) {
+			tally.listed++;
+			tally.held += !delta->kept && atl_delta_held(delta);
+			tally.kept += delta->kept;
+		} else if (!delta->implied) {
+			tally.ignored++;
+			tally.ignored_deleted += delta->new.type == ATL_ABSENT;
+			tally.ignored_kept += delta->kept;
+		}
+	}
+	return tally;
+}
+
+void atl_change_order(struct atl_change *change)
+{
+	atl_sort(&change->deltas, atl_by_text);
+	atl_each (delta, &change->deltas) {
+		if ((delta->old.type == ATL_ABSENT && delta->new.type == ATL_DIR) ||
+		    (delta->old.type == ATL_DIR && delta->new.type == ATL_ABSENT)) {
+			struct atl_range below = atl_range_below(&change->deltas, delta->path);
+
+			delta->implied = below.first < below.end;
+		}
+	}
+}
+
+bool atl_change_write(struct atl_change *change, int dir, const char *name, struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) text = { 0 };
+
+	atl_buf_adds(&text, HEADER "\n");
+	atl_each (delta, &change->deltas) {
+		atl_side_write(&text, &delta->old);
+		atl_buf_addc(&text, ' ');
+		atl_side_write(&text, &delta->new);
+		atl_buf_addc(&text, ' ');
+		atl_buf_add_percent(&text, delta->path);
+		atl_buf_addc(&text, '\n');
+	}
+	change->digest = atl_sha256_hex(text.data, text.len);
+	return atl_disk_replace(dir, name, text.data, text.len, ATL_DURABLE, err);
+}
+
+static bool parse_line(struct atl_change *change, char *line)
+{
+	struct atl_delta delta = { 0 };
+	size_t count = change->deltas.len;
+
+	if (!atl_side_parse(&delta.old, &line) || !atl_side_parse(&delta.new, &line) || !line || !atl_unpercent(line) ||
+	    !atl_path_is_clean(line) || (count && strcmp(change->deltas.at[count - 1].path, line) >= 0))
+		return false;
+	delta.path = atl_strdup(line);
+	*atl_push(&change->deltas) = delta;
+	return true;
+}
+
+bool atl_change_read(struct atl_change *out, int dir, const char *name, struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) text = { 0 };
+
+	if (!atl_read_file(&text, dir, name, MAX_FILE, err))
+		return false;
+	out->digest = atl_sha256_hex(text.data, text.len);
+	char *rest = text.data;
+	bool ok = strlen(rest) == text.len && atl_streq(atl_split(&rest, '\n'), HEADER);
+
+	for (char *line; ok && (line = atl_split(&rest, '\n'));)
+		ok = parse_line(out, line);
+	atl_change_order(out);
+	return ok || atl_fail(err, ATL_E_STATE, "the stored list of changes (%s) is damaged", name);
+}

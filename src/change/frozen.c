@@ -1,0 +1,70 @@
+/* A job's change in its folder: the content, the holds, and last the list itself. */
+#include "atl/change.h"
+
+#define HOLDS_FILE "holds.json"
+#define CONTENT_DIR "content"
+
+bool atl_change_open_content(struct atl_change *change, int job_dir, struct atl_error *err)
+{
+	return atl_blobs_open(&change->blobs, job_dir, CONTENT_DIR, ATL_SHA256, err);
+}
+
+bool atl_change_discard_content(int job_dir, struct atl_error *err)
+{
+	return atl_disk_remove_tree(job_dir, CONTENT_DIR, err);
+}
+
+bool atl_change_save(struct atl_change *change, int job_dir, struct atl_error *err)
+{
+	atl_autojson *stored = atl_json_object();
+	cJSON *holds = atl_json_put(stored, "holds", atl_json_array());
+
+	atl_json_put_list(stored, "left_out", &change->left_out);
+	atl_each (delta, &change->deltas) {
+		if (!atl_delta_held(delta))
+			continue;
+		cJSON *hold = atl_json_put(holds, NULL, atl_json_object());
+
+		atl_json_put_int(hold, "index", delta - change->deltas.at);
+		if (delta->outside)
+			atl_json_put_text(hold, "outside", delta->outside);
+		if (delta->risky)
+			atl_json_put_text(hold, "risky", delta->risky);
+		if (delta->ignored)
+			atl_json_put_int(hold, "ignored", (int64_t)delta->ignored);
+	}
+	return atl_blobs_commit(change->blobs, err) && atl_json_save(job_dir, HOLDS_FILE, stored, err) &&
+	       atl_change_write(change, job_dir, ATL_CHANGE_FILE, err);
+}
+
+static bool load_holds(struct atl_change *change, int job_dir, struct atl_error *err)
+{
+	atl_autojson *stored = NULL;
+
+	if (!atl_json_load(&stored, job_dir, HOLDS_FILE, err))
+		return false;
+	atl_json_list(&change->left_out, stored, "left_out");
+	atl_json_each (hold, atl_json_get(stored, "holds")) {
+		size_t index = (size_t)atl_json_int(hold, "index");
+
+		if (index >= change->deltas.len)
+			return atl_fail(err, ATL_E_STATE, "the stored file " HOLDS_FILE " is damaged");
+		struct atl_delta *delta = &change->deltas.at[index];
+
+		if (atl_json_get(hold, "outside"))
+			atl_replace(&delta->outside, atl_strdup(atl_json_text(hold, "outside")));
+		if (atl_json_get(hold, "risky"))
+			atl_replace(&delta->risky, atl_strdup(atl_json_text(hold, "risky")));
+		delta->ignored = (size_t)atl_json_int(hold, "ignored");
+	}
+	return true;
+}
+
+bool atl_change_load(struct atl_change *out, int job_dir, const char *digest, struct atl_error *err)
+{
+	if (!atl_change_read(out, job_dir, ATL_CHANGE_FILE, err))
+		return false;
+	if (digest && !atl_streq(out->digest.text, digest))
+		return atl_fail(err, ATL_E_STATE, "the job's stored change is not the one that was frozen");
+	return load_holds(out, job_dir, err) && atl_change_open_content(out, job_dir, err);
+}

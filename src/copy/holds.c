@@ -1,0 +1,143 @@
+/* Decides which changes Keep holds back, and why. */
+#include "private.h"
+
+enum { SNIFFED = 1 << 20 };
+
+struct judge {
+	struct atl_change *change;
+	const struct atl_manifest *manifest;
+	struct atl_rules rules;
+};
+
+/* Why the job's version would stand in the place of something that it never saw, or NULL. */
+static const char *shadowing(const struct atl_manifest *manifest, const struct atl_delta *delta)
+{
+	atl_autofree char *path = atl_strdup(delta->path);
+	const struct atl_item *item = atl_manifest_find(manifest, path);
+
+	if (item && item->presence != ATL_COPIED)
+		return "it exists, and the job could not see it";
+	if (item)
+		return delta->new.type != ATL_DIR &&atl_manifest_withholds(manifest, item)
+			       ? "the folder holds files that the job could not see"
+			       : NULL;
+	while (*path && !item) {
+		atl_replace(&path, atl_path_parent(path));
+		item = atl_manifest_find(manifest, path);
+	}
+	bool closed =
+		item && item->presence != ATL_COPIED && (item->type != ATL_DIR || item->presence != ATL_UNGRANTED);
+
+	return closed ? "it lies in a folder that the job could not see" : NULL;
+}
+
+/* Follows the target by its text. Anything that text cannot settle counts as outward. */
+static const char *link_risk(const struct judge *j, const char *path, char *target)
+{
+	atl_autofree char *at = atl_path_parent(path);
+	bool descending = false;
+
+	if (target[0] == '/')
+		return "a link to an absolute path";
+	for (char *rest = target, *part; (part = atl_split(&rest, '/'));) {
+		if (!*part || atl_streq(part, "."))
+			continue;
+		if (atl_streq(part, "..")) {
+			if (descending || !*at)
+				return "a link that may lead out of the project";
+			atl_replace(&at, atl_path_parent(at));
+			continue;
+		}
+		descending = true;
+		atl_replace(&at, atl_path_join(at, part));
+		const struct atl_item *item = atl_manifest_find(j->manifest, at);
+
+		if (atl_name_is_git(part) || (item && item->presence != ATL_COPIED))
+			return "a link to something that the job could not see";
+		if (item && item->type == ATL_LINK && !atl_change_find(j->change, at))
+			return "a link through another link";
+	}
+	/* Under a name such as .github, a link would bring in files that no rule has judged. */
+	return atl_path_base(path)[0] == '.' ? "a link in the place of settings" : NULL;
+}
+
+static const char *name_risk(const struct judge *j, const struct atl_delta *delta, struct atl_standing standing)
+{
+	if (atl_patterns_cover(&j->rules.sets[ATL_DEFAULT_RISKY], delta->path, delta->new.type != ATL_FILE))
+		return "it can run by itself on your machine";
+	atl_each (dir, &j->manifest->hook_dirs)
+		if (atl_path_below(delta->path, *dir))
+			return "git runs it as a hook";
+	bool is_new = delta->old.type == ATL_ABSENT;
+	atl_autofree char *parent = atl_path_parent(delta->path);
+	const struct atl_item *folder = atl_manifest_find(j->manifest, parent);
+
+	/* A folder with a hidden name that was copied all the same, such as a virtualenv, hides nothing. */
+	if (folder && folder->presence == ATL_COPIED && !standing.hidden &&
+	    atl_rules_judge(&j->rules, parent, true).by_default)
+		return NULL;
+	return is_new && atl_standing_is_hidden(standing) ? "a new file with a hidden name" : NULL;
+}
+
+static bool content_risk(const char **out, const struct judge *j, const struct atl_delta *delta,
+			 struct atl_standing standing, struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) content = { 0 };
+	const char *name = atl_path_base(delta->path);
+	bool is_link = delta->new.type == ATL_LINK, is_head = atl_streq(name, "HEAD");
+
+	if (!atl_side_has_content(&delta->new) || !(is_link || is_head || standing.if_secret) ||
+	    atl_blobs_size(j->change->blobs, &delta->new.hash) > SNIFFED)
+		return true;
+	if (!atl_blobs_read(&content, j->change->blobs, &delta->new.hash, err))
+		return false;
+	atl_autofree char *parent = atl_path_parent(delta->path);
+	atl_autofree char *objects = atl_path_join(parent, "objects");
+
+	if (is_head && (atl_change_find(j->change, objects) || atl_manifest_find(j->manifest, objects)))
+		*out = "it makes its folder a git repository, whose settings can run programs";
+	else if (is_link)
+		*out = link_risk(j, delta->path, content.data);
+	else if (standing.if_secret && atl_content_is_secret(name, &content))
+		*out = "it holds a key or a token";
+	return true;
+}
+
+static bool classify(const struct judge *j, struct atl_delta *delta, struct atl_error *err)
+{
+	bool is_dir = (delta->new.type == ATL_ABSENT ? delta->old.type : delta->new.type) == ATL_DIR;
+	/* A pattern for folders also speaks of what takes a folder's place. */
+	struct atl_standing standing = atl_rules_judge(&j->rules, delta->path, is_dir || delta->old.type == ATL_DIR);
+	bool protect = standing.protect ||
+		       (delta->new.type == ATL_LINK &&atl_rules_judge(&j->rules, delta->path, true).protect);
+	const char *shadow = shadowing(j->manifest, delta);
+	const char *named_risk = delta->new.type == ATL_ABSENT ? NULL : name_risk(j, delta, standing);
+	const char *risk = named_risk;
+
+	if (!risk && !content_risk(&risk, j, delta, standing, err))
+		return false;
+	delta->risky = atl_strdup(risk);
+	delta->outside = atl_strdup(shadow		   ? shadow
+				    : protect		   ? "it is protected"
+				    : !standing.changeable ? "the task does not allow changing it"
+							   : NULL);
+	delta->ignored = atl_ignore_untracked(&j->manifest->ignore, delta->path, is_dir);
+	/* Projects ignore .env and .envrc too, and those are no build output. */
+	if (shadow || (named_risk && !is_dir && delta->ignored == strlen(delta->path)) ||
+	    (delta->ignored && atl_rules_name(&j->rules, delta->path, is_dir, delta->ignored)))
+		delta->ignored = 0;
+	return true;
+}
+
+bool atl_classify(struct atl_change *change, struct atl_manifest *manifest, const struct atl_copy *copy,
+		  struct atl_error *err)
+{
+	struct judge j = { .change = change, .manifest = manifest };
+	bool ok = true;
+
+	atl_rules_init(&j.rules, copy->task);
+	atl_each (delta, &change->deltas)
+		ok = ok && classify(&j, delta, err);
+	atl_rules_release(&j.rules);
+	return ok && atl_flag_unignoring(change, manifest, copy, err);
+}

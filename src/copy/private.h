@@ -1,0 +1,121 @@
+/* What the copy's files share. */
+#ifndef ATL_COPY_PRIVATE_H
+#define ATL_COPY_PRIVATE_H
+
+#include "atl/copy.h"
+
+/* ignore.c: git's ignore rules and tracked files, as they were at the start. */
+
+struct atl_ignore_dir {
+	char *dir;	/* from the root of the enclosing repository */
+	char *text;	/* of its .gitignore, or NULL */
+	char *excludes; /* at a repository's root, its own and the user's further rules; else NULL */
+	struct atl_patterns rules, exclude_rules;
+};
+
+struct atl_ignore {
+	char *prefix; /* the project's place in the enclosing repository; NULL at its root */
+	ATL_VEC(struct atl_ignore_dir) dirs;
+	struct atl_list tracked; /* sorted, from the project's root */
+};
+
+/* These take a folder from the repository's root. */
+void atl_ignore_set_rules(struct atl_ignore *ignore, const char *dir, const char *text);
+void atl_ignore_set_excludes(struct atl_ignore *ignore, const char *dir, const char *text);
+char *atl_ignore_place(const struct atl_ignore *ignore, const char *path);
+/* The length of the shortest part of path that the rules ignore, or 0. */
+size_t atl_ignore_match(const struct atl_ignore *ignore, const char *path, bool is_dir);
+/* The same, but 0 for what is tracked. */
+size_t atl_ignore_untracked(const struct atl_ignore *ignore, const char *path, bool is_dir);
+void atl_ignore_release(struct atl_ignore *ignore);
+
+/* manifest.c: every path of the original, and how it stands in the copy. */
+
+enum atl_presence {
+	ATL_COPIED,
+	ATL_HIDDEN,
+	ATL_UNGRANTED,
+	ATL_UNREADABLE,
+	ATL_REPOSITORY, /* a .git */
+	ATL_VANISHED,	/* it went away while the copy was made */
+};
+
+/* Enough of a file's status to know that nobody has touched it. */
+struct atl_stamp {
+	uint64_t inode, size, mtime_ns, ctime_ns;
+};
+
+struct atl_stamp atl_stamp_of(const struct stat *st);
+bool atl_stamp_equal(const struct atl_stamp *a, const struct atl_stamp *b);
+
+struct atl_item {
+	char *path;
+	enum atl_type type;
+	enum atl_presence presence;
+	unsigned mode;
+	bool sealed; /* a folder whose content is not listed */
+	bool stored; /* its starting content is in the project's store, under hash */
+	struct atl_hash hash;
+	struct atl_stamp original, copy;
+	/* Only while scanning and copying. */
+	dev_t device;
+	uint64_t allocated;
+	int depth;
+	bool linked, protect;
+	/* Only while freezing. */
+	bool seen;
+};
+
+struct atl_manifest {
+	ATL_VEC(struct atl_item) items; /* each folder before its content; by path bytes once stored */
+	struct atl_ignore ignore;
+	struct atl_list hook_dirs; /* folders that git is set to run hooks from */
+	uint64_t settled_ns;	   /* a ctime before this one shows that the job has not touched a file */
+};
+
+bool atl_manifest_save(struct atl_manifest *manifest, int job_dir, struct atl_error *err);
+bool atl_manifest_load(struct atl_manifest *out, int job_dir, struct atl_error *err);
+struct atl_item *atl_manifest_find(const struct atl_manifest *manifest, const char *path);
+/* True for a folder that holds something the job never saw, and so is not the job's to delete. */
+bool atl_manifest_withholds(const struct atl_manifest *manifest, const struct atl_item *item);
+void atl_manifest_release(struct atl_manifest *manifest);
+bool atl_start_content_open(struct atl_blobs **out, const struct atl_copy *copy, struct atl_error *err);
+
+/* repository.c: what is read from the original's git folders. */
+
+struct atl_scan_state {
+	const struct atl_copy *copy;
+	struct atl_manifest *manifest;
+	struct atl_copy_report *report;
+	struct atl_list untold; /* repositories whose tracked files could not be listed */
+};
+
+/* Takes in the ignore rules, and any repository, of one folder of the project. */
+bool atl_repository_note_folder(struct atl_scan_state *scan, int dir, const char *path, const struct atl_list *names,
+				struct atl_error *err);
+/* The same for the folders above a project that is only part of a repository. */
+bool atl_repository_note_enclosing(struct atl_scan_state *scan, struct atl_error *err);
+void atl_repository_finish(struct atl_scan_state *scan);
+
+/* scan.c: lists the original and decides what the job may see. */
+
+bool atl_copy_scan(struct atl_manifest *out, struct atl_copy_report *report, const struct atl_copy *copy, int original,
+		   struct atl_error *err);
+void atl_note_unreadable(struct atl_copy_report *report, struct atl_item *item, const char *why);
+
+/* aliases.c: hides the other names of hidden things. */
+
+bool atl_hide_aliases(struct atl_manifest *manifest, const struct atl_copy_report *report, int original,
+		      struct atl_error *err);
+/* Calls visit for all below a sealed folder of the original, passing over what cannot be read. */
+bool atl_walk_sealed(int original, const char *path, void (*visit)(void *, const struct atl_walk_item *), void *context,
+		     struct atl_error *err);
+
+/* holds.c and unignore.c: which changes Keep holds back. */
+
+bool atl_classify(struct atl_change *change, struct atl_manifest *manifest, const struct atl_copy *copy,
+		  struct atl_error *err);
+bool atl_flag_unignoring(struct atl_change *change, struct atl_manifest *manifest, const struct atl_copy *copy,
+			 struct atl_error *err);
+
+#endif

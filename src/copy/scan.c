@@ -1,0 +1,166 @@
+/* Lists the original, and decides for each path whether the job gets it. */
+#include "private.h"
+
+enum { SNIFFED = 1 << 20 };
+
+struct scanner {
+	struct atl_scan_state state;
+	struct atl_rules rules;
+	struct atl_standing standings[ATL_MAX_DEPTH + 1]; /* of the folder that holds each depth */
+};
+
+void atl_note_unreadable(struct atl_copy_report *report, struct atl_item *item, const char *why)
+{
+	if (item->presence == ATL_COPIED) {
+		item->presence = ATL_UNREADABLE;
+		atl_list_take(&report->unreadable, atl_format("%s (%s)", item->path, why));
+	}
+	item->sealed = item->type == ATL_DIR;
+}
+
+/* A link is judged by what it leads to. What cannot be read cannot be shown to be public. */
+static bool holds_secret(const struct atl_walk_item *entry)
+{
+	ATL_AUTO(atl_buf) start = { 0 };
+	struct atl_error ignored;
+	struct stat st;
+
+	if (fstatat(entry->dir, entry->name, &st, 0) < 0 || !S_ISREG(st.st_mode))
+		return false;
+	atl_autoclose int fd = openat(entry->dir, entry->name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	return fd < 0 || !atl_read_at(&start, fd, 0, (size_t)ATL_MIN(st.st_size, SNIFFED), &ignored) ||
+	       atl_content_is_secret(entry->name, &start);
+}
+
+/* Python's virtual environments are often called .env. */
+static bool is_virtualenv(const struct atl_walk_item *entry)
+{
+	atl_autofree char *marker = atl_path_join(entry->name, "pyvenv.cfg");
+
+	return atl_exists(entry->dir, marker);
+}
+
+static struct atl_standing judge(struct scanner *s, const struct atl_walk_item *entry)
+{
+	struct atl_standing parent = s->standings[entry->depth];
+	struct stat target = entry->st;
+
+	if (S_ISLNK(target.st_mode) && fstatat(entry->dir, entry->name, &target, 0) < 0)
+		target = entry->st;
+	struct atl_standing own = atl_rules_step(&s->rules, parent, entry->path, S_ISDIR(target.st_mode));
+
+	if (own.by_default && !parent.by_default && S_ISDIR(target.st_mode) && is_virtualenv(entry))
+		own.by_default = false;
+	if (own.if_secret && !atl_standing_is_hidden(own))
+		own.by_default = holds_secret(entry);
+	return own;
+}
+
+static enum atl_walk_step visit(void *context, const struct atl_walk_item *entry, struct atl_error *err)
+{
+	struct scanner *s = context;
+	struct atl_item *item = atl_push(&s->state.manifest->items);
+	struct atl_standing standing = s->standings[entry->depth + 1] = judge(s, entry);
+
+	(void)err;
+	*item = (struct atl_item){
+		.path = atl_strdup(entry->path),
+		.type = atl_type_of(entry->st.st_mode),
+		.mode = entry->st.st_mode & 0777,
+		.original = atl_stamp_of(&entry->st),
+		.device = entry->st.st_dev,
+		.allocated = (uint64_t)entry->st.st_blocks * 512,
+		.depth = entry->depth,
+		.linked = S_ISREG(entry->st.st_mode) && entry->st.st_nlink > 1,
+		.protect = standing.protect,
+	};
+	if (atl_name_is_git(entry->name))
+		item->presence = ATL_REPOSITORY;
+	else if (atl_standing_is_hidden(standing))
+		item->presence = ATL_HIDDEN;
+	else if (!standing.readable)
+		item->presence = ATL_UNGRANTED;
+	if (item->type == ATL_OTHER)
+		atl_note_unreadable(s->state.report, item, "a socket, pipe or device");
+	/* A folder that a default hides may still hold something that the task lifts. */
+	item->sealed = item->type == ATL_DIR && (item->presence == ATL_REPOSITORY || standing.hidden ||
+						 (standing.by_default && !s->rules.sets[ATL_UNHIDE].list.len));
+	return item->sealed ? ATL_WALK_ON : ATL_WALK_INTO;
+}
+
+static bool enter(void *context, int dir, const char *path, const struct atl_list *names, struct atl_error *err)
+{
+	return atl_repository_note_folder(&((struct scanner *)context)->state, dir, path, names, err);
+}
+
+static void unreadable(void *context, const char *path, int errnum)
+{
+	struct scanner *s = context;
+	struct atl_manifest *manifest = s->state.manifest;
+	struct atl_item *item = manifest->items.len ? &manifest->items.at[manifest->items.len - 1] : NULL;
+
+	if (!item || !atl_streq(item->path, path)) {
+		item = atl_push(&manifest->items);
+		*item = (struct atl_item){ .path = atl_strdup(path), .type = ATL_OTHER };
+		for (const char *c = path; *c; c++)
+			item->depth += *c == '/';
+	}
+	atl_note_unreadable(s->state.report, item, strerror(errnum));
+}
+
+/* A folder that is not itself granted is still needed on the way to what is. */
+static void admit_folders(struct atl_manifest *manifest)
+{
+	bool holds_copied[ATL_MAX_DEPTH + 1] = { false };
+
+	atl_each_reverse (item, &manifest->items) {
+		if (holds_copied[item->depth + 1])
+			item->presence = ATL_COPIED;
+		holds_copied[item->depth + 1] = false;
+		holds_copied[item->depth] |= item->presence == ATL_COPIED;
+	}
+}
+
+static void add_topmost(struct atl_list *list, const struct atl_item *item, const char *suffix)
+{
+	if (!list->len || !atl_path_below(item->path, list->at[list->len - 1]))
+		atl_list_take(list, atl_format("%s%s", item->path, item->type == ATL_DIR ? suffix : ""));
+}
+
+static void warn_of_unmatched(const struct scanner *s, enum atl_task_list list, const char *key)
+{
+	const struct atl_list *patterns = &s->state.copy->task->lists[list];
+
+	for (size_t i = 0; i < patterns->len; i++)
+		if (!s->rules.matched[list][i])
+			atl_tell(s->state.copy->store->observer, ATL_EVENT_WARNING,
+				 "the %s pattern \"%s\" matches nothing in the project", key, patterns->at[i]);
+}
+
+bool atl_copy_scan(struct atl_manifest *out, struct atl_copy_report *report, const struct atl_copy *copy, int original,
+		   struct atl_error *err)
+{
+	struct scanner s = { .state = { .copy = copy, .manifest = out, .report = report } };
+	const struct atl_walk walk = { visit, enter, unreadable, &s };
+
+	atl_rules_init(&s.rules, copy->task);
+	s.standings[0] = atl_rules_root(&s.rules);
+	bool ok = atl_repository_note_enclosing(&s.state, err) && atl_walk(&walk, original, "", err) &&
+		  atl_hide_aliases(out, report, original, err);
+
+	atl_repository_finish(&s.state);
+	if (ok) {
+		admit_folders(out);
+		warn_of_unmatched(&s, ATL_HIDE, "hide");
+		warn_of_unmatched(&s, ATL_PROTECT, "protect");
+	}
+	atl_each (item, &out->items) {
+		if (item->presence == ATL_HIDDEN)
+			add_topmost(&report->hidden, item, "/");
+		if (item->presence == ATL_COPIED && item->protect)
+			add_topmost(&report->protect, item, "");
+	}
+	atl_rules_release(&s.rules);
+	return ok;
+}
