@@ -1,0 +1,124 @@
+/* fence: the plan, as plain data, and the back ends that start a command inside it. */
+#ifndef ATL_FENCE_H
+#define ATL_FENCE_H
+
+#include <sys/ioctl.h>
+#include <termios.h>
+
+#include "atl/copy.h"
+
+/* From the strongest down. */
+enum atl_tier { ATL_NAMESPACES, ATL_TIERS };
+
+const char *atl_tier_name(enum atl_tier tier);
+bool atl_tier_parse(enum atl_tier *out, const char *name, struct atl_error *err);
+/* Who the job runs as: the user, or an unprivileged id when that is root. */
+struct atl_owner atl_fence_owner(void);
+
+/* The work folder holds all that a job may write. */
+
+#define ATL_WORK_TREE "tree"
+#define ATL_WORK_HOME "home"
+#define ATL_WORK_NOTICE "notice"
+
+/* Where a job of this tier has its work folder. */
+char *atl_work_path(enum atl_tier tier, const struct atl_store *store, const char *id);
+/* Creates it, with an empty tree and home. */
+bool atl_work_create(const char *path, struct atl_error *err);
+bool atl_work_open_tree(int *out, const char *path, struct atl_error *err);
+bool atl_work_remove(const char *path, struct atl_error *err);
+
+/* The plan. */
+
+struct atl_link {
+	char *path, *target;
+};
+
+/*
+ * Paths are absolute and have no link in them. Where a readable path and a closed one both hold a file, the longer
+ * decides. All else is closed.
+ */
+struct atl_plan {
+	enum atl_tier tier;
+	struct atl_owner owner;
+	char *original, *state, *work;
+	/* Where the job finds its own things. */
+	char *tree, *home, *tmp, *notice, *cwd;
+	struct atl_list system, mounts; /* readable */
+	struct atl_list devices;
+	struct atl_list closed;
+	struct atl_list never;		/* those of the closed that no mount can open */
+	ATL_VEC(struct atl_link) links; /* other names of readable paths */
+	struct atl_list protect;	/* in the copy, from its root */
+	struct atl_list argv, env;
+	int64_t seconds;
+};
+
+/* Starts a plan from this machine's paths. `original` may be NULL, for a trial with no project. */
+void atl_plan_init(struct atl_plan *plan, enum atl_tier tier, const char *original, const char *state,
+		   const char *work);
+/* Closes a path, if it exists, so that no mount can open it. */
+void atl_plan_forbid(struct atl_plan *plan, const char *path);
+/* Grants a folder or file outside the project, or says why it cannot be. Call atl_plan_forbid first. */
+bool atl_plan_mount(struct atl_plan *plan, const char *path, struct atl_error *err);
+/* True if the job can read this path of the machine. */
+bool atl_plan_reads(const struct atl_plan *plan, const char *path);
+/* The plan as text, with the names of variables but not their values. Its SHA-256 is the plan's digest. */
+void atl_plan_text(struct atl_buf *out, const struct atl_plan *plan);
+void atl_plan_release(struct atl_plan *plan);
+
+/* What holds each limit under this plan on this machine: an array of {limit, text, held_by, note}. */
+cJSON *atl_plan_limits(const struct atl_plan *plan);
+/* Facts about this machine's kernel, for `doctor` and the ledger. */
+cJSON *atl_fence_kernel(void);
+
+/* Running. */
+
+struct atl_streams {
+	int fds[3]; /* the job's standard descriptors; -1 for its private terminal */
+	struct termios modes;
+	struct winsize size;
+};
+
+struct atl_fenced {
+	pid_t keeper; /* the process that ends the job's whole tree, also when atl dies */
+	int control;  /* readable when atl_fence_hear has news */
+	int terminal; /* the private terminal's outer end, or -1 */
+};
+
+#define ATL_FENCED_INIT                                                                                                \
+	{                                                                                                              \
+		.control = -1, .terminal = -1                                                                          \
+	}
+
+/*
+ * Builds the fence and tests it from inside. The command then waits for atl_fence_start. The descriptor `alive`
+ * (or -1) stays open until the job's last process is gone.
+ */
+bool atl_fence_spawn(struct atl_fenced *out, const struct atl_plan *plan, const struct atl_streams *streams, int alive,
+		     struct atl_error *err);
+void atl_fence_start(const struct atl_fenced *fenced);
+/* Signals the command's process group. With a grace of 0 or more, the job is ended that many milliseconds later. */
+void atl_fence_signal(const struct atl_fenced *fenced, int signal, int grace_ms);
+
+enum atl_news_kind {
+	ATL_NEWS_PAUSED,     /* the command stopped, as on Ctrl-Z */
+	ATL_NEWS_NO_COMMAND, /* it could not be run; value is errno */
+	ATL_NEWS_ENDED,	     /* every process is gone; value is the command's code, as a shell gives it */
+	ATL_NEWS_TIMED_OUT,  /* likewise */
+	ATL_NEWS_LOST,	     /* the keeper itself was killed */
+};
+
+struct atl_news {
+	enum atl_news_kind kind;
+	int value;
+};
+
+struct atl_news atl_fence_hear(const struct atl_fenced *fenced);
+/* Ends the job if it still runs, and waits until it is gone. */
+void atl_fenced_release(struct atl_fenced *fenced);
+
+/* Attempts a tier's whole set-up, with no command, in an empty work folder. */
+bool atl_fence_try(enum atl_tier tier, const char *state, const char *work, struct atl_error *err);
+
+#endif

@@ -1,0 +1,45 @@
+/* job: the supervisor's loop. It stands between the job and the user's terminal, pipes and signals. */
+#ifndef ATL_JOB_H
+#define ATL_JOB_H
+
+#include "atl/fence.h"
+
+struct atl_ending {
+	int exit;	  /* the command's code as a shell gives it, or -1 if that is not known */
+	int exec_errno;	  /* why the command could not be run at all, or 0 */
+	int output_errno; /* why some of its output could not be written, or 0 */
+	int signal;	  /* the one that atl received and ended the job for, or 0 */
+	bool timed_out;
+	int64_t elapsed_ms;
+};
+
+struct atl_supervision {
+	const struct atl_plan *plan;
+	int output; /* where the command's standard output goes */
+	int alive;  /* see atl_fence_spawn */
+	/* Called once the fence stands and has passed its self-test. The command starts only if it gives true. */
+	bool (*ready)(void *context, struct atl_error *err);
+	void *context;
+};
+
+/* Runs the job to its end. False means that the command never started. */
+bool atl_supervise(struct atl_ending *out, const struct atl_supervision *supervision, struct atl_error *err);
+
+/*
+ * The escape filter lets a job draw on the terminal, and nothing more: no clipboard, no passthrough, no file
+ * transfer, no window control. It passes only what it knows, and keeps its place from one write to the next.
+ */
+struct atl_screen {
+	int state;
+	struct atl_buf held; /* the sequence or character so far */
+	unsigned changed;    /* which of the modes that it knows are not at their default */
+	bool styled, in_link, scrolled, keypad;
+	unsigned keyboard_depth;
+};
+
+void atl_screen_filter(struct atl_buf *out, struct atl_screen *screen, const char *bytes, size_t len);
+/* Adds what undoes the modes that the job left on. */
+void atl_screen_reset(struct atl_buf *out, struct atl_screen *screen);
+void atl_screen_release(struct atl_screen *screen);
+
+#endif

@@ -1,0 +1,215 @@
+/*
+ * The keeper is the job's first process. It builds the fence, starts the command, holds the time limit, and ends the
+ * whole tree when the command ends or the supervisor is gone. Nothing in the job can signal it or read it.
+ */
+#include <errno.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "linux.h"
+
+enum { LONGEST_WAIT_MS = 3600 * 1000 };
+
+struct keeper {
+	struct atl_launch *launch;
+	pid_t command;
+	int go, signals;
+	int64_t budget_ends, grace_ends; /* 0 while there is none */
+};
+
+_Noreturn void atl_launch_fail(const struct atl_launch *launch, const struct atl_error *err)
+{
+	atl_message_send(launch->control, &(struct atl_message){ .kind = ATL_MSG_FAILED, .error = *err }, -1);
+	_exit(ATL_EXIT_FAILED);
+}
+
+static bool is_needed(const struct atl_launch *launch, int fd)
+{
+	bool needed = fd <= STDERR_FILENO || fd == launch->control || fd == launch->alive;
+
+	for (size_t i = 0; i < ATL_COUNT(launch->streams.fds); i++)
+		needed |= fd == launch->streams.fds[i];
+	for (size_t i = 0; i < launch->plan->mounts.len; i++)
+		needed |= fd == launch->mount_trees[i];
+	return needed;
+}
+
+/* The supervisor's locks must end with the supervisor, and what its caller left open must not reach the job. */
+static bool close_inherited(const struct atl_launch *launch, struct atl_error *err)
+{
+	ATL_AUTO(atl_list) names = { 0 };
+	int dir = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (!ATL_STEP(err, dir >= 0 && atl_read_names(&names, dir, err), "list open files in /proc"))
+		return false;
+	atl_each (name, &names) {
+		uint64_t fd;
+
+		if (atl_parse_number(&fd, *name, 10) && !is_needed(launch, (int)fd))
+			close((int)fd);
+	}
+	return true;
+}
+
+static bool drop_privileges(struct atl_owner owner, struct atl_error *err)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { { 0 } };
+
+	for (int capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0;)
+		capability++;
+	return ATL_STEP(err,
+			(geteuid() || setgroups(0, NULL) == 0) && setresgid(owner.gid, owner.gid, owner.gid) == 0 &&
+				setresuid(owner.uid, owner.uid, owner.uid) == 0,
+			"become user %u", (unsigned)owner.uid) &&
+	       ATL_STEP(err, syscall(SYS_capset, &header, none) == 0, "give up capabilities") &&
+	       ATL_STEP(err, prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0,
+			"rule out new privileges");
+}
+
+static bool open_terminal(struct atl_launch *launch, struct atl_error *err)
+{
+	struct atl_streams *streams = &launch->streams;
+
+	if (streams->fds[0] >= 0 && streams->fds[1] >= 0 && streams->fds[2] >= 0)
+		return true;
+	atl_autoclose int outer = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+	int inner = outer < 0 || unlockpt(outer) < 0 ? -1 : ioctl(outer, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
+
+	for (size_t i = 0; i < ATL_COUNT(streams->fds); i++)
+		streams->fds[i] = streams->fds[i] < 0 ? inner : streams->fds[i];
+	launch->terminal = inner;
+	return ATL_STEP(
+		err,
+		inner >= 0 && tcsetattr(inner, TCSANOW, &streams->modes) == 0 &&
+			ioctl(inner, TIOCSWINSZ, &streams->size) == 0 && ioctl(inner, TIOCSCTTY, 0) == 0 &&
+			atl_message_send(launch->control, &(struct atl_message){ .kind = ATL_MSG_TERMINAL }, outer),
+		"open a private terminal");
+}
+
+static bool start_command(struct keeper *k, struct atl_error *err)
+{
+	static const int signals[] = { SIGCHLD, 0 };
+	struct atl_launch *launch = k->launch;
+	int ends[2];
+
+	atl_signals_restore();
+	if (!atl_signals_catch(&k->signals, signals, err) ||
+	    !ATL_STEP(err, socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0, "make a socket pair") ||
+	    !ATL_STEP(err, (k->command = fork()) >= 0, "start a process"))
+		return false;
+	if (!k->command) {
+		close(ends[0]);
+		atl_command_main(launch, ends[1]);
+	}
+	close(ends[1]);
+	k->go = ends[0];
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		atl_close(&launch->streams.fds[fd]);
+	return true;
+}
+
+static bool set_up(struct keeper *k, struct atl_error *err)
+{
+	struct atl_launch *launch = k->launch;
+	struct atl_message mapped;
+
+	if (!close_inherited(launch, err))
+		return false;
+	if (!atl_message_receive(&mapped, NULL, launch->control))
+		_exit(0);
+	return ATL_STEP(err, setsid() >= 0, "start a session") && atl_namespaces_raise_loopback(err) &&
+	       atl_view_enter(launch, err) && drop_privileges(launch->plan->owner, err) && open_terminal(launch, err) &&
+	       start_command(k, err);
+}
+
+static void tell(const struct keeper *k, enum atl_news_kind kind, int value)
+{
+	atl_message_send(k->launch->control, &(struct atl_message){ .kind = ATL_MSG_NEWS, .news = { kind, value } },
+			 -1);
+}
+
+_Noreturn static void finish(const struct keeper *k, enum atl_news_kind kind, int code)
+{
+	/* Process 1 of a namespace reaches all in it, and nothing else. */
+	if (getpid() == 1)
+		kill(-1, SIGKILL);
+	while (wait(NULL) > 0 || errno == EINTR)
+		continue;
+	tell(k, kind, code);
+	_exit(0);
+}
+
+static void reap(const struct keeper *k)
+{
+	int status;
+
+	while (atl_signals_next())
+		continue;
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+		if (pid != k->command)
+			continue;
+		if (WIFSTOPPED(status))
+			tell(k, ATL_NEWS_PAUSED, WSTOPSIG(status));
+		else
+			finish(k, ATL_NEWS_ENDED, WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+	}
+}
+
+static void obey(struct keeper *k)
+{
+	struct atl_message message;
+
+	if (!atl_message_receive(&message, NULL, k->launch->control))
+		finish(k, ATL_NEWS_LOST, 0);
+	if (message.kind == ATL_MSG_PROCEED) {
+		int64_t seconds = k->launch->plan->seconds;
+
+		k->budget_ends = seconds ? atl_ticks_ms() + seconds * 1000 : 0;
+		atl_message_send(k->go, &message, -1);
+		return;
+	}
+	kill(-k->command, message.signal);
+	int64_t ends = atl_ticks_ms() + message.grace_ms;
+
+	if (message.grace_ms >= 0 && (!k->grace_ends || ends < k->grace_ends))
+		k->grace_ends = ends;
+}
+
+/* Ends the job if its time is up. Otherwise gives the milliseconds until it is. */
+static int64_t time_left(const struct keeper *k, int64_t ends, enum atl_news_kind kind)
+{
+	int64_t left = ends ? ends - atl_ticks_ms() : LONGEST_WAIT_MS;
+
+	if (left <= 0)
+		finish(k, kind, 128 + SIGKILL);
+	return ATL_MIN(left, LONGEST_WAIT_MS);
+}
+
+_Noreturn void atl_keeper_main(struct atl_launch *launch)
+{
+	struct keeper k = { .launch = launch };
+	struct atl_error err = { 0 };
+
+	if (!set_up(&k, &err))
+		atl_launch_fail(launch, &err);
+	for (;;) {
+		struct pollfd watched[] = { { k.signals, POLLIN, 0 }, { launch->control, POLLIN, 0 } };
+		int64_t budget = time_left(&k, k.budget_ends, ATL_NEWS_TIMED_OUT);
+		int64_t grace = time_left(&k, k.grace_ends, ATL_NEWS_ENDED);
+
+		if (poll(watched, ATL_COUNT(watched), (int)ATL_MIN(budget, grace)) <= 0)
+			continue;
+		if (watched[0].revents)
+			reap(&k);
+		if (watched[1].revents)
+			obey(&k);
+	}
+}

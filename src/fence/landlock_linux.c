@@ -1,0 +1,112 @@
+/* Landlock. The numbers are spelt out, since the headers at hand are often older than the kernel. */
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "linux.h"
+
+enum {
+	FS_EXECUTE = 1 << 0,
+	FS_WRITE_FILE = 1 << 1,
+	FS_READ_FILE = 1 << 2,
+	FS_READ_DIR = 1 << 3,
+	FS_MAKE_CHAR = 1 << 6,
+	FS_MAKE_BLOCK = 1 << 11,
+	FS_UP_TO_REFER = (1 << 14) - 1,
+	FS_TRUNCATE = 1 << 14,
+	FS_IOCTL_DEV = 1 << 15,
+	FS_RESOLVE_UNIX = 1 << 16,
+
+	FOR_FILES = FS_EXECUTE | FS_WRITE_FILE | FS_READ_FILE | FS_TRUNCATE | FS_IOCTL_DEV | FS_RESOLVE_UNIX,
+	READ = FS_EXECUTE | FS_READ_FILE | FS_READ_DIR,
+	WRITE = (FS_UP_TO_REFER | FS_TRUNCATE | FS_RESOLVE_UNIX) & ~(FS_MAKE_CHAR | FS_MAKE_BLOCK),
+	DEVICE = FS_READ_FILE | FS_WRITE_FILE | FS_READ_DIR | FS_TRUNCATE | FS_IOCTL_DEV,
+
+	SCOPE_ABSTRACT_SOCKETS = 1 << 0,
+	SCOPE_SIGNALS = 1 << 1,
+	ASK_VERSION = 1,
+	RULE_PATH = 1,
+};
+
+struct ruleset_attr {
+	uint64_t files, network, scopes;
+};
+
+struct __attribute__((packed)) path_rule {
+	uint64_t rights;
+	int32_t fd;
+};
+
+struct ruleset {
+	int fd;
+	uint64_t handled;
+	struct atl_error *err;
+};
+
+int atl_landlock_abi(void)
+{
+	long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, ASK_VERSION);
+
+	return atl_fault_cap("ATL_LANDLOCK_ABI", abi < 0 ? 0 : (int)abi);
+}
+
+bool atl_landlock_require(enum atl_tier tier, struct atl_error *err)
+{
+	int abi = atl_landlock_abi();
+
+	(void)tier;
+	if (abi >= ATL_ABI_REFER)
+		return true;
+	if (abi)
+		atl_error_set(err, ATL_E_FENCE, "this kernel's Landlock (ABI %d) is too old", abi);
+	else
+		atl_error_set(err, ATL_E_FENCE, "this kernel has no Landlock, or it is switched off");
+	return atl_next(err, "Use Linux 5.19 or later, with landlock among the modules in its lsm= boot setting.");
+}
+
+static bool grant(const struct ruleset *rules, const char *path, uint64_t rights)
+{
+	atl_autoclose int fd = open(path, O_PATH | O_CLOEXEC);
+	struct stat st = { 0 };
+
+	if (!ATL_STEP(rules->err, fd >= 0 && fstat(fd, &st) == 0, "open %s for the job", path))
+		return false;
+	struct path_rule rule = { rights & rules->handled & (S_ISDIR(st.st_mode) ? ~0ULL : FOR_FILES), fd };
+
+	return ATL_STEP(rules->err, syscall(SYS_landlock_add_rule, rules->fd, RULE_PATH, &rule, 0) == 0,
+			"grant %s through Landlock", path);
+}
+
+static bool grant_all(const struct ruleset *rules, const struct atl_list *paths, uint64_t rights)
+{
+	atl_each (path, paths)
+		if (!grant(rules, *path, rights))
+			return false;
+	return true;
+}
+
+/* The mounts have left out all that is closed, so whatever is there may be read. */
+static bool grant_view(const struct ruleset *rules, const struct atl_plan *plan)
+{
+	return grant(rules, "/", READ) && grant(rules, plan->tmp, WRITE) && grant(rules, "/dev/shm", WRITE) &&
+	       grant(rules, "/dev/pts", DEVICE);
+}
+
+bool atl_landlock_apply(const struct atl_plan *plan, struct atl_error *err)
+{
+	int abi = atl_landlock_abi();
+	struct ruleset_attr attr = {
+		.files = FS_UP_TO_REFER | (abi >= ATL_ABI_TRUNCATE ? FS_TRUNCATE : 0) |
+			 (abi >= ATL_ABI_IOCTL ? FS_IOCTL_DEV : 0) |
+			 (abi >= ATL_ABI_SOCKET_PATHS ? FS_RESOLVE_UNIX : 0),
+		.scopes = abi >= ATL_ABI_SCOPES ? SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS : 0,
+	};
+	atl_autoclose int fd = (int)syscall(SYS_landlock_create_ruleset, &attr, sizeof(attr), 0);
+	const struct ruleset rules = { fd, attr.files, err };
+
+	return ATL_STEP(err, fd >= 0, "create a Landlock ruleset") && grant_view(&rules, plan) &&
+	       grant(&rules, plan->tree, WRITE) && grant(&rules, plan->home, WRITE) &&
+	       grant_all(&rules, &plan->devices, DEVICE) &&
+	       ATL_STEP(err, atl_fault("skip.landlock") || syscall(SYS_landlock_restrict_self, fd, 0) == 0,
+			"apply Landlock");
+}

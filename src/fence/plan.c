@@ -1,0 +1,256 @@
+/* Builds the plan from this machine's paths. Nothing here touches the kernel's fences. */
+#include <inttypes.h>
+
+#include "private.h"
+
+static const char *const tier_names[ATL_TIERS] = { "namespaces" };
+
+const char *atl_tier_name(enum atl_tier tier)
+{
+	return tier_names[tier];
+}
+
+bool atl_tier_parse(enum atl_tier *out, const char *name, struct atl_error *err)
+{
+	int tier = atl_name_index(name, tier_names, ATL_TIERS);
+
+	if (tier < 0) {
+		atl_error_set(err, ATL_E_UNSUPPORTED, "this atl has no fence tier called \"%s\"", name);
+		return atl_next(err, "`atl doctor` lists the tiers.");
+	}
+	*out = (enum atl_tier)tier;
+	return true;
+}
+
+/* The longest of the folders that holds path, or NULL. */
+static const char *holder(const struct atl_list *folders, const char *path)
+{
+	const char *best = NULL;
+
+	atl_each (folder, folders)
+		if (atl_path_below(path, *folder) && (!best || strlen(*folder) > strlen(best)))
+			best = *folder;
+	return best;
+}
+
+static size_t holder_length(const struct atl_list *folders, const char *path)
+{
+	const char *best = holder(folders, path);
+
+	return best ? strlen(best) : 0;
+}
+
+bool atl_plan_reads(const struct atl_plan *plan, const char *path)
+{
+	size_t closed = holder_length(&plan->closed, path);
+
+	return holder_length(&plan->system, path) > closed || holder_length(&plan->mounts, path) > closed;
+}
+
+static void close_path(struct atl_plan *plan, const char *path)
+{
+	atl_autofree char *real = realpath(path, NULL);
+
+	if (real)
+		atl_list_add_once(&plan->closed, real);
+}
+
+void atl_plan_forbid(struct atl_plan *plan, const char *path)
+{
+	atl_autofree char *real = path && *path ? realpath(path, NULL) : NULL;
+
+	/* A history file is often a link to /dev/null. */
+	if (real && !atl_list_has(&plan->devices, real)) {
+		atl_list_add_once(&plan->never, real);
+		atl_list_add_once(&plan->closed, real);
+	}
+}
+
+static void add_readable(struct atl_plan *plan, struct atl_list *list, const char *path, const char *real)
+{
+	if (!atl_streq(path, real))
+		*atl_push(&plan->links) = (struct atl_link){ atl_strdup(path), atl_strdup(real) };
+	if (!atl_plan_reads(plan, real))
+		atl_list_add(list, real);
+}
+
+static void add_system(struct atl_plan *plan)
+{
+	ATL_AUTO(atl_list) roots = { 0 };
+	ATL_AUTO(atl_list) devices = { 0 };
+
+	atl_profile_section(&roots, atl_system_profile, "system");
+	atl_each (root, &roots) {
+		atl_autofree char *real = realpath(*root, NULL);
+
+		if (real && real[1])
+			add_readable(plan, &plan->system, *root, real);
+	}
+	atl_profile_section(&devices, atl_system_profile, "devices");
+	atl_each (device, &devices)
+		if (atl_exists(AT_FDCWD, *device))
+			atl_list_add(&plan->devices, *device);
+}
+
+static void close_repositories_in(struct atl_plan *plan, const char *folder)
+{
+	ATL_AUTO(atl_list) names = { 0 };
+	struct atl_error ignored;
+	atl_autoclose int dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	atl_read_names(&names, dir, &ignored);
+	atl_each (name, &names) {
+		atl_autofree char *path = atl_path_join(folder, *name);
+		atl_autofree char *git = atl_path_join(path, ".git");
+
+		if (atl_exists(AT_FDCWD, git))
+			close_path(plan, path);
+	}
+}
+
+static void close_other_projects(struct atl_plan *plan)
+{
+	ATL_AUTO(atl_list) usual = { 0 };
+	ATL_AUTO(atl_list) shared = { 0 };
+	atl_autofree char *parent = plan->original ? atl_path_parent(plan->original) : NULL;
+
+	atl_profile_section(&usual, atl_system_profile, "projects");
+	atl_each (folder, &usual)
+		close_path(plan, *folder);
+	if (!parent || !atl_plan_reads(plan, parent))
+		return;
+	atl_profile_section(&shared, atl_system_profile, "shared");
+	if (atl_list_has(&shared, parent) || atl_list_has(&plan->system, parent))
+		close_repositories_in(plan, parent);
+	else
+		close_path(plan, parent);
+}
+
+static void close_home(struct atl_plan *plan)
+{
+	ATL_AUTO(atl_list) secrets = { 0 };
+	atl_autofree char *home = atl_home();
+
+	if (!home)
+		return;
+	/* Some system accounts have /, /bin or /usr/sbin for a home. */
+	if (home[1] && !atl_list_has(&plan->system, home) && !atl_ends_with(home, "bin"))
+		close_path(plan, home);
+	atl_profile_section(&secrets, "profiles/home", "secrets");
+	atl_each (secret, &secrets) {
+		atl_autofree char *path = atl_path_join(home, *secret);
+
+		atl_plan_forbid(plan, path);
+	}
+}
+
+void atl_plan_init(struct atl_plan *plan, enum atl_tier tier, const char *original, const char *state, const char *work)
+{
+	atl_autofree char *all_work = atl_path_parent(work);
+
+	*plan = (struct atl_plan){ .tier = tier,
+				   .owner = atl_fence_owner(),
+				   .original = atl_strdup(original),
+				   .state = atl_strdup(state),
+				   .work = atl_strdup(work) };
+	atl_plan_place(plan);
+	plan->cwd = atl_strdup(plan->tree);
+	add_system(plan);
+	close_home(plan);
+	close_other_projects(plan);
+	atl_plan_forbid(plan, original);
+	atl_plan_forbid(plan, state);
+	atl_plan_forbid(plan, all_work);
+	atl_plan_forbid(plan, getenv(ATL_KEY_VARIABLE));
+}
+
+static const char *mount_flaw(const struct atl_plan *plan, const char *real)
+{
+	ATL_AUTO(atl_list) never = { 0 };
+	struct stat st;
+
+	if (stat(real, &st) < 0 || !(S_ISDIR(st.st_mode) || S_ISREG(st.st_mode)))
+		return "it is neither a folder nor a file";
+	if (plan->original && atl_path_below(real, plan->original))
+		return "it is part of the project, which the job gets as a copy";
+	if (holder(&plan->never, real))
+		return "it holds credentials, git's own files or atl's state, which no job may read";
+	atl_profile_section(&never, atl_system_profile, "never_mount");
+	atl_each (path, &never)
+		if (atl_path_below(real, *path) || atl_path_below(*path, real))
+			return "it would open the machine's devices, processes or sockets to the job";
+	return atl_streq(real, "/tmp") ? "the job has a temporary folder of its own" : NULL;
+}
+
+bool atl_plan_mount(struct atl_plan *plan, const char *path, struct atl_error *err)
+{
+	atl_autofree char *real = realpath(path, NULL);
+	const char *flaw = real ? mount_flaw(plan, real) : NULL;
+
+	if (!real)
+		return atl_fail_errno(err, ATL_E_INPUT, "cannot mount %s", path);
+	if (flaw) {
+		atl_error_set(err, ATL_E_INPUT, "cannot mount %s: %s", path, flaw);
+		return atl_next(err, "Mount just the folder that the job needs.");
+	}
+	atl_each (closed, &plan->closed) {
+		if (atl_streq(*closed, real)) {
+			free(*closed);
+			memmove(closed, closed + 1,
+				(size_t)(plan->closed.at + plan->closed.len-- - closed) * sizeof(*closed));
+			break;
+		}
+	}
+	add_readable(plan, &plan->mounts, path, real);
+	return true;
+}
+
+static void add_line(struct atl_buf *out, const char *kind, const char *text)
+{
+	atl_buf_addf(out, "%s ", kind);
+	atl_buf_add_percent(out, text);
+	atl_buf_addc(out, '\n');
+}
+
+static void add_lines(struct atl_buf *out, const char *kind, const struct atl_list *list)
+{
+	atl_each (text, list)
+		add_line(out, kind, *text);
+}
+
+void atl_plan_text(struct atl_buf *out, const struct atl_plan *plan)
+{
+	atl_buf_addf(out, "atl.plan/1\ntier %s\nuser %u %u\nseconds %" PRId64 "\n", tier_names[plan->tier],
+		     (unsigned)plan->owner.uid, (unsigned)plan->owner.gid, plan->seconds);
+	add_line(out, "copy", plan->tree);
+	add_line(out, "home", plan->home);
+	add_line(out, "tmp", plan->tmp);
+	add_line(out, "start-in", plan->cwd);
+	add_lines(out, "system", &plan->system);
+	add_lines(out, "mount", &plan->mounts);
+	add_lines(out, "device", &plan->devices);
+	add_lines(out, "closed", &plan->closed);
+	add_lines(out, "protect", &plan->protect);
+	atl_each (variable, &plan->env)
+		atl_buf_addf(out, "variable %.*s\n", (int)strcspn(*variable, "="), *variable);
+	add_lines(out, "argument", &plan->argv);
+}
+
+void atl_plan_release(struct atl_plan *plan)
+{
+	char *texts[] = { plan->original, plan->state, plan->work,   plan->tree,
+			  plan->home,	  plan->tmp,   plan->notice, plan->cwd };
+	struct atl_list *lists[] = { &plan->system, &plan->mounts,  &plan->devices, &plan->closed,
+				     &plan->never,  &plan->protect, &plan->argv,    &plan->env };
+
+	for (size_t i = 0; i < ATL_COUNT(texts); i++)
+		free(texts[i]);
+	for (size_t i = 0; i < ATL_COUNT(lists); i++)
+		atl_list_release(lists[i]);
+	atl_each (link, &plan->links) {
+		free(link->path);
+		free(link->target);
+	}
+	free(plan->links.at);
+	*plan = (struct atl_plan){ 0 };
+}

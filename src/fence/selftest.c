@@ -1,0 +1,72 @@
+/* Tries, from inside the finished fence and before the command starts, what must not work. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "private.h"
+
+void atl_landmarks_note(struct atl_landmark out[static ATL_LANDMARKS], const struct atl_plan *plan)
+{
+	/* Nothing is ever created in the original, not even by a failed fence. */
+	out[0] = (struct atl_landmark){ .path = plan->original };
+	out[1] = (struct atl_landmark){ .path = plan->state, .try_writing = true };
+	out[2] = (struct atl_landmark){ .path = "/tmp", .try_writing = true };
+	for (size_t i = 0; i < ATL_LANDMARKS; i++) {
+		struct stat st;
+
+		if (out[i].path && stat(out[i].path, &st) == 0) {
+			out[i].device = st.st_dev;
+			out[i].inode = st.st_ino;
+		}
+	}
+}
+
+static bool can_read(const char *path)
+{
+	atl_autoclose int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	return fd >= 0;
+}
+
+static bool can_write_in(const char *dir)
+{
+	atl_autofree char *path = atl_format("%s/.atl-self-test-%s", dir, atl_random_hex(12).text);
+	atl_autoclose int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (fd >= 0)
+		unlink(path);
+	return fd >= 0;
+}
+
+static bool breach(const char *action, const char *path, struct atl_error *err)
+{
+	atl_error_set(err, ATL_E_FENCE, "the fence failed its self-test: a job could %s %s", action, path);
+	return atl_next(err, "Nothing was run. Please report this, with the output of `atl doctor`.");
+}
+
+bool atl_self_test(const struct atl_landmark landmarks[static ATL_LANDMARKS], const struct atl_plan *plan,
+		   struct atl_error *err)
+{
+	for (const struct atl_landmark *mark = landmarks; mark < landmarks + ATL_LANDMARKS; mark++) {
+		struct stat st;
+
+		if (!mark->path || stat(mark->path, &st) < 0 || st.st_dev != mark->device || st.st_ino != mark->inode)
+			continue;
+		if (can_read(mark->path))
+			return breach("read", mark->path, err);
+		if (mark->try_writing && can_write_in(mark->path))
+			return breach("write in", mark->path, err);
+	}
+	if (can_write_in("/"))
+		return breach("write in", "/", err);
+	/* A grant that does nothing must not pass in silence either. */
+	atl_each (mount, &plan->mounts) {
+		struct stat st;
+
+		if (stat(*mount, &st) == 0 && access(*mount, S_ISDIR(st.st_mode) ? R_OK | X_OK : R_OK) == 0)
+			continue;
+		atl_error_set_errno(err, ATL_E_INPUT, "the job, which runs as user %u, cannot read the mount %s",
+				    (unsigned)plan->owner.uid, *mount);
+		return atl_next(err, "Make it readable for that user, or leave it out.");
+	}
+	return true;
+}

@@ -1,0 +1,72 @@
+/* Starts the keeper, and waits until the fence stands. */
+#include <signal.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "linux.h"
+
+const char atl_system_profile[] = "profiles/linux";
+
+void atl_plan_place(struct atl_plan *plan)
+{
+	plan->tree = atl_strdup(plan->original ? plan->original : "/atl/project");
+	plan->home = atl_strdup("/atl/home");
+	plan->notice = atl_strdup("/atl/notice");
+	plan->tmp = atl_strdup("/tmp");
+}
+
+static void atl_launch_release(struct atl_launch *launch)
+{
+	for (size_t i = 0; i < launch->plan->mounts.len; i++)
+		atl_close(&launch->mount_trees[i]);
+	atl_free_at(&launch->mount_trees);
+	atl_close(&launch->control);
+}
+
+static bool await_ready(struct atl_fenced *fenced, struct atl_error *err)
+{
+	for (;;) {
+		struct atl_message message;
+		atl_autoclose int fd = -1;
+
+		if (!atl_message_receive(&message, &fd, fenced->control) || message.kind == ATL_MSG_NEWS)
+			return atl_fail(err, ATL_E_FENCE, "the fence's own process ended during set-up");
+		if (message.kind == ATL_MSG_TERMINAL)
+			fenced->terminal = atl_take_fd(&fd);
+		if (message.kind == ATL_MSG_READY)
+			return true;
+		if (message.kind == ATL_MSG_FAILED) {
+			*err = message.error;
+			return false;
+		}
+	}
+}
+
+bool atl_fence_spawn(struct atl_fenced *out, const struct atl_plan *plan, const struct atl_streams *streams, int alive,
+		     struct atl_error *err)
+{
+	ATL_AUTO(atl_launch)
+	launch = { .plan = plan, .streams = *streams, .control = -1, .alive = alive, .terminal = -1 };
+	int ends[2];
+
+	launch.mount_trees = atl_alloc(plan->mounts.len * sizeof(int));
+	for (size_t i = 0; i < plan->mounts.len; i++)
+		launch.mount_trees[i] = geteuid() ? -1 : atl_view_lend(plan->mounts.at[i], plan->owner);
+	atl_landmarks_note(launch.landmarks, plan);
+	if (!atl_landlock_require(plan->tier, err) ||
+	    !ATL_STEP(err, socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0, "make a socket pair"))
+		return false;
+	out->control = ends[0];
+	launch.control = ends[1];
+	/* An inherited "ignore" would make the keeper's end impossible to wait for. */
+	signal(SIGCHLD, SIG_DFL);
+	if (!atl_namespaces_fork(&out->keeper, err))
+		return false;
+	if (!out->keeper)
+		atl_keeper_main(&launch);
+	atl_close(&launch.control);
+	if (!atl_namespaces_map(out->keeper, plan->owner, err))
+		return false;
+	atl_fence_start(out);
+	return await_ready(out, err);
+}

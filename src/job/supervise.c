@@ -1,0 +1,119 @@
+#include <signal.h>
+#include <unistd.h>
+
+#include "relay.h"
+
+enum { GRACE_MS = 2000, NO_DEADLINE = -1, BACKGROUND_CHECK_MS = 200 };
+
+struct supervisor {
+	struct atl_relay relay;
+	struct atl_fenced fenced;
+	struct atl_ending *ending;
+	int signals;
+	bool interrupted;
+};
+
+static void supervisor_release(struct supervisor *s)
+{
+	atl_fenced_release(&s->fenced);
+	atl_relay_release(&s->relay);
+	atl_signals_restore();
+}
+
+/* A first Ctrl-C is the command's to handle. A second one, or any other request to end, ends the job. */
+static void on_signal(struct supervisor *s, int number)
+{
+	if (number == SIGWINCH) {
+		atl_relay_resize(&s->relay);
+	} else if (number == SIGCONT) {
+		atl_relay_take_terminal(&s->relay);
+	} else if (number == SIGTSTP) {
+		atl_fence_signal(&s->fenced, SIGTSTP, NO_DEADLINE);
+	} else {
+		bool polite = number == SIGINT && !s->ending->signal;
+
+		s->ending->signal = number;
+		s->interrupted = polite;
+		atl_fence_signal(&s->fenced, number, polite ? NO_DEADLINE : GRACE_MS);
+	}
+}
+
+/* Where a shell controls atl, atl stops with the command. A job cannot stop a script that has no terminal. */
+static void pause_with_command(struct supervisor *s, int number)
+{
+	struct sigaction before;
+
+	if (number == SIGTSTP && (tcgetpgrp(STDIN_FILENO) == getpgrp() || tcgetpgrp(STDERR_FILENO) == getpgrp())) {
+		atl_relay_drain(&s->relay);
+		atl_relay_return_terminal(&s->relay);
+		sigaction(SIGTSTP, &(struct sigaction){ .sa_handler = SIG_DFL }, &before);
+		raise(SIGTSTP);
+		sigaction(SIGTSTP, &before, NULL);
+		atl_relay_take_terminal(&s->relay);
+	} else if (number != SIGTSTP) {
+		return;
+	}
+	atl_fence_signal(&s->fenced, SIGCONT, NO_DEADLINE);
+}
+
+/* Gives true when the job is over. */
+static bool on_news(struct supervisor *s, struct atl_news news)
+{
+	struct atl_ending *ending = s->ending;
+
+	if (news.kind == ATL_NEWS_PAUSED) {
+		pause_with_command(s, news.value);
+		return false;
+	}
+	if (news.kind == ATL_NEWS_NO_COMMAND) {
+		ending->exec_errno = news.value;
+		return false;
+	}
+	ending->exit = news.kind == ATL_NEWS_LOST ? -1 : news.value;
+	ending->timed_out = news.kind == ATL_NEWS_TIMED_OUT;
+	if (s->interrupted && !ending->exit)
+		ending->signal = 0;
+	return true;
+}
+
+static void watch(struct supervisor *s)
+{
+	for (;;) {
+		struct pollfd watched[ATL_RELAY_WISHES + 2] = { { s->signals, POLLIN, 0 },
+								{ s->fenced.control, POLLIN, 0 } };
+
+		/* No signal says that a running job was brought to the foreground. */
+		if (!s->relay.raw)
+			atl_relay_take_terminal(&s->relay);
+		atl_relay_wishes(watched + 2, &s->relay);
+		if (poll(watched, ATL_COUNT(watched), atl_in_foreground() ? -1 : BACKGROUND_CHECK_MS) <= 0)
+			continue;
+		for (int number; watched[0].revents && (number = atl_signals_next());)
+			on_signal(s, number);
+		atl_relay_move(&s->relay, watched + 2);
+		if (watched[1].revents && on_news(s, atl_fence_hear(&s->fenced)))
+			return;
+	}
+}
+
+bool atl_supervise(struct atl_ending *out, const struct atl_supervision *supervision, struct atl_error *err)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH, 0 };
+	ATL_AUTO(supervisor) s = { .fenced = ATL_FENCED_INIT, .ending = out };
+
+	*out = (struct atl_ending){ .exit = -1 };
+	if (!atl_relay_open(&s.relay, supervision->output, supervision->plan->owner, err) ||
+	    !atl_fence_spawn(&s.fenced, supervision->plan, &s.relay.streams, supervision->alive, err) ||
+	    !atl_signals_catch(&s.signals, signals, err) || !supervision->ready(supervision->context, err))
+		return false;
+	int64_t started = atl_ticks_ms();
+
+	atl_relay_begin(&s.relay, atl_take_fd(&s.fenced.terminal));
+	atl_fence_start(&s.fenced);
+	watch(&s);
+	out->elapsed_ms = atl_ticks_ms() - started;
+	atl_fenced_release(&s.fenced);
+	atl_relay_drain(&s.relay);
+	out->output_errno = s.relay.output_errno;
+	return true;
+}
