@@ -1,0 +1,46 @@
+/* keep: the only code that changes the user's project. All or nothing, never over the user's own edit. */
+#ifndef ATL_KEEP_H
+#define ATL_KEEP_H
+
+#include "atl/change.h"
+
+struct atl_keep_request {
+	const struct atl_list *paths; /* from the project's root; empty for all */
+	bool risky, ignored, skip_held, merge;
+	const char *anyway; /* the reason for keeping the work of a job that did not succeed */
+	const char *expect; /* the digest that was reviewed */
+};
+
+struct atl_obstacle {
+	char *path, *why;
+};
+
+struct atl_keep_result {
+	struct atl_change applied;		/* what stood in the project, and what stands there now */
+	ATL_VEC(struct atl_obstacle) obstacles; /* on a refusal: each path in the way */
+	bool mergeable;				/* a merge might get past one of them */
+	struct atl_list merged, notes;
+};
+
+void atl_keep_result_release(struct atl_keep_result *result);
+
+/* Each of these takes the project's lock, and brings *job up to date. */
+bool atl_keep(struct atl_keep_result *out, const struct atl_store *store, struct atl_job *job,
+	      const struct atl_keep_request *request, struct atl_error *err);
+/* Takes back the job's latest Keep. */
+bool atl_undo(struct atl_keep_result *out, const struct atl_store *store, struct atl_job *job, struct atl_error *err);
+bool atl_drop(const struct atl_store *store, struct atl_job *job, struct atl_error *err);
+
+/* The job's frozen change, with each delta marked as kept or not. */
+bool atl_job_change(struct atl_change *out, const struct atl_store *store, const struct atl_job *job,
+		    struct atl_error *err);
+/* The stored atl.change/1 file of what one Keep applied, from the job's folder. */
+char *atl_keep_file(const char *keep_id);
+
+/* Holds off every Keep until *out is closed. A Keep that was cut short is settled first. */
+bool atl_project_hold(int *out, const struct atl_store *store, const struct atl_project *project,
+		      struct atl_error *err);
+/* Settles every Keep and undo whose process died: each project ends wholly as after, or wholly as before. */
+void atl_keep_recover(const struct atl_store *store);
+
+#endif

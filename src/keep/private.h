@@ -1,0 +1,129 @@
+/* What Keep's files share. */
+#ifndef ATL_KEEP_PRIVATE_H
+#define ATL_KEEP_PRIVATE_H
+
+#include "atl/keep.h"
+
+void atl_obstruct(struct atl_keep_result *result, const char *path, const char *why);
+void atl_add_step(struct atl_change *steps, const char *path, struct atl_side old, struct atl_side new);
+
+/* select.c: which of a job's deltas a request takes. They go into result->applied. */
+
+bool atl_keep_select(struct atl_keep_result *result, const struct atl_change *change,
+		     const struct atl_keep_request *request, struct atl_error *err);
+
+/*
+ * reconcile.c: holds result->applied against the project as it is now, changing nothing there. Each step's old side
+ * becomes what stands there, and a step with nothing left to do gets equal sides.
+ */
+
+bool atl_reconcile(struct atl_keep_result *result, struct atl_blobs *blobs, int root, bool merge,
+		   struct atl_error *err);
+/* What stands at a path. It is absent if the way there is gone, or leads through a link. */
+bool atl_observe_path(struct atl_side *out, int root, const char *path, struct atl_error *err);
+
+/* metadata.c: what a file has besides content and mode. */
+
+struct atl_metadata {
+	char *path;
+	uid_t uid;
+	gid_t gid;
+	struct atl_buf attributes;
+	bool restored; /* it is of what comes back, not of what is there now */
+};
+
+struct atl_metadata_set {
+	struct atl_metadata *at; /* by path */
+	size_t len, cap;
+};
+
+/* Of all that the steps replace or remove. */
+bool atl_metadata_capture(struct atl_metadata_set *out, int root, const struct atl_change *steps,
+			  struct atl_error *err);
+bool atl_metadata_save(const struct atl_metadata_set *set, int dir, const char *name, struct atl_error *err);
+/* For undo: takes the stored metadata of all that the steps bring back rather than replace. */
+bool atl_metadata_load(struct atl_metadata_set *set, const struct atl_change *steps, int dir, const char *name,
+		       struct atl_error *err);
+void atl_metadata_set_release(struct atl_metadata_set *set);
+
+/* journal.c: the plan of one Keep or undo, stored before anything is touched. */
+
+enum atl_op_kind { ATL_OP_CHMOD, ATL_OP_REMOVE, ATL_OP_ADD, ATL_OP_SWAP };
+
+/* Every op but a folder's chmod is one rename between path and aside, so it can be reversed by another. */
+struct atl_op {
+	enum atl_op_kind kind;
+	char *path, *aside;
+	struct atl_side old, new;
+};
+
+enum atl_phase {
+	ATL_STAGING,  /* the asides hold only new content */
+	ATL_APPLYING, /* the ledger says whether this stands */
+	ATL_COMMITTED,
+	ATL_REVERTED,
+};
+
+struct atl_journal {
+	struct atl_project project;
+	char *job, *keep;
+	struct atl_id attempt;
+	bool undo;
+	enum atl_phase phase;
+	enum atl_job_state state; /* the job's, if this goes through */
+	int64_t order, bookmark;
+	ATL_VEC(struct atl_op) ops;
+};
+
+void atl_journal_plan(struct atl_journal *journal, const struct atl_change *steps);
+bool atl_journal_save(const struct atl_store *store, struct atl_journal *journal, enum atl_phase phase,
+		      struct atl_error *err);
+bool atl_journal_exists(const struct atl_store *store, const char *project_id);
+bool atl_journal_load(struct atl_journal *out, const struct atl_store *store, const char *project_id,
+		      struct atl_error *err);
+bool atl_journal_remove(const struct atl_store *store, const char *project_id, struct atl_error *err);
+/* The ids of the projects that have one. */
+bool atl_journal_list(struct atl_list *out, const struct atl_store *store, struct atl_error *err);
+void atl_journal_release(struct atl_journal *journal);
+
+/* stage.c and apply.c: the work in the project itself. */
+
+struct atl_site {
+	int root;
+	struct atl_journal *journal;
+	const struct atl_observer *observer;
+};
+
+/* Writes all new content beside its place. */
+bool atl_stage(const struct atl_site *site, struct atl_blobs *blobs, const struct atl_metadata_set *metadata,
+	       struct atl_error *err);
+/* Fails with ATL_E_CONFLICT, and the path in *blocked, if what it displaces is not what was expected. */
+bool atl_apply(const char **blocked, const struct atl_site *site, struct atl_error *err);
+/* Reverses as much as was applied. It can be cut short and run again. */
+bool atl_revert(const struct atl_site *site, struct atl_error *err);
+/* Removes the asides, but for any that hold something of the user's. */
+bool atl_tidy(const struct atl_site *site, struct atl_error *err);
+bool atl_sync_folders(const struct atl_site *site, struct atl_error *err);
+
+/* transaction.c */
+
+struct atl_transaction {
+	const struct atl_store *store;
+	struct atl_job *job;
+	struct atl_keep_result *result;
+	struct atl_blobs *blobs;
+	struct atl_metadata_set *metadata;
+	int root;
+	const char *keep;
+	bool undo;
+	enum atl_job_state state;
+	cJSON *body; /* of its ledger entries */
+};
+
+/* Takes the project's lock for a Keep, settling first one that was cut short. */
+bool atl_project_seize(int *out, const struct atl_store *store, const struct atl_project *project,
+		       struct atl_error *err);
+/* Carries out result->applied, records it, and updates the job. */
+bool atl_transact(const struct atl_transaction *transaction, struct atl_error *err);
+
+#endif

@@ -1,0 +1,204 @@
+/* Finds every conflict before anything is written. */
+#include <errno.h>
+
+#include "private.h"
+
+enum { MAX_MERGED = 64 << 20 };
+
+struct reconciler {
+	struct atl_keep_result *result;
+	struct atl_blobs *blobs;
+	int root;
+	bool merge;
+	struct atl_error *err;
+};
+
+static bool way_is_gone(int errnum)
+{
+	return errnum == ENOENT || errnum == ENOTDIR || errnum == ELOOP;
+}
+
+bool atl_observe_path(struct atl_side *out, int root, const char *path, struct atl_error *err)
+{
+	atl_autoclose int dir = atl_open_parent(root, path);
+
+	*out = (struct atl_side){ .type = ATL_ABSENT };
+	if (dir < 0)
+		return way_is_gone(errno) || atl_fail_errno(err, ATL_E_IO, "cannot open the folder of %s", path);
+	return atl_side_observe(out, dir, atl_path_base(path), err);
+}
+
+/* Undo needs what is replaced. The store lacks it only for a user's own edit and for a large ignored file. */
+static bool store_current(const struct reconciler *r, const char *path, const struct atl_side *now)
+{
+	if (now->type != ATL_FILE || atl_blobs_size(r->blobs, &now->hash) >= 0)
+		return true;
+	struct atl_content content;
+	struct stat st;
+	atl_autoclose int dir = atl_open_parent(r->root, path);
+	atl_autoclose int fd = dir < 0 ? -1 : atl_open_file(&st, dir, atl_path_base(path));
+
+	if (fd < 0)
+		return atl_fail_errno(r->err, ATL_E_IO, "cannot read %s", path);
+	return atl_blobs_put_file(&content, r->blobs, fd, r->err) &&
+	       (atl_hash_equal(&content.hash, &now->hash) ||
+		atl_fail(r->err, ATL_E_CONFLICT, "nothing was changed: %s is being written right now", path));
+}
+
+static bool merge_content(bool *merged, const struct reconciler *r, struct atl_delta *step, const struct atl_side *now)
+{
+	ATL_AUTO(atl_buf) start = { 0 };
+	ATL_AUTO(atl_buf) users = { 0 };
+	ATL_AUTO(atl_buf) jobs = { 0 };
+	ATL_AUTO(atl_buf) both = { 0 };
+	const struct atl_hash *hashes[] = { &step->old.hash, &now->hash, &step->new.hash };
+	struct atl_buf *texts[] = { &start, &users, &jobs };
+	struct atl_content content;
+
+	*merged = true;
+	if (atl_hash_equal(&step->new.hash, &step->old.hash))
+		step->new.hash = now->hash;
+	if (atl_hash_equal(&now->hash, &step->old.hash) || atl_hash_equal(&now->hash, &step->new.hash))
+		return true;
+	*merged = false;
+	if (!store_current(r, step->path, now))
+		return false;
+	for (size_t i = 0; i < ATL_COUNT(hashes); i++) {
+		int64_t size = atl_blobs_size(r->blobs, hashes[i]);
+
+		if (size < 0 || size > MAX_MERGED)
+			return true;
+		if (!atl_blobs_read(texts[i], r->blobs, hashes[i], r->err))
+			return false;
+	}
+	if (!atl_merge_text(&both, merged, &start, &users, &jobs, r->err) ||
+	    (*merged && !atl_blobs_put(&content, r->blobs, both.data, both.len, r->err)))
+		return false;
+	step->new.hash = *merged ? content.hash : step->new.hash;
+	return true;
+}
+
+static bool merge_step(const struct reconciler *r, struct atl_delta *step, const struct atl_side *now)
+{
+	bool merged;
+
+	if (!merge_content(&merged, r, step, now))
+		return false;
+	if (!merged) {
+		atl_obstruct(r->result, step->path, "both edits touch the same lines, or it is not text");
+		return true;
+	}
+	unsigned changed_bits = step->old.mode ^ step->new.mode;
+
+	step->new.mode = (now->mode & ~changed_bits) | (step->new.mode &changed_bits);
+	atl_list_add(&r->result->merged, step->path);
+	return true;
+}
+
+static const char *difference(const struct atl_side *expected, const struct atl_side *now)
+{
+	if (now->type != expected->type)
+		return now->type == ATL_ABSENT	      ? "it has been deleted or moved since"
+		       : expected->type == ATL_ABSENT ? "something has been created there since"
+						      : "it has been replaced by another kind of thing since";
+	if (atl_side_has_content(now) && !atl_hash_equal(&now->hash, &expected->hash))
+		return "it has been edited since";
+	return "its permissions have been changed since";
+}
+
+static bool reconcile_step(const struct reconciler *r, struct atl_delta *step)
+{
+	struct atl_side now;
+
+	if (!atl_observe_path(&now, r->root, step->path, r->err))
+		return atl_while(r->err, "cannot check %s", step->path);
+	/* A folder's mode matters only where the change is about it. */
+	if (now.type == ATL_DIR && (step->old.type == ATL_DIR) != (step->new.type == ATL_DIR))
+		*(step->old.type == ATL_DIR ? &step->old : &step->new) = now;
+	bool all_files = now.type == ATL_FILE && step->old.type == ATL_FILE && step->new.type == ATL_FILE;
+
+	if (!atl_side_equal(&now, &step->old) && !atl_side_equal(&now, &step->new)) {
+		if (!r->merge || !all_files)
+			atl_obstruct(r->result, step->path, difference(&step->old, &now));
+		else if (!merge_step(r, step, &now))
+			return false;
+		r->result->mergeable |= all_files && !r->merge;
+	}
+	step->old = now;
+	return r->result->obstacles.len || atl_side_equal(&now, &step->new) || store_current(r, step->path, &now);
+}
+
+/* The first thing that will still be in a folder once the steps are done, or NULL. */
+static bool find_remnant(char **out, const struct reconciler *r, const char *folder)
+{
+	ATL_AUTO(atl_list) names = { 0 };
+	atl_autoclose int dir = atl_open_dir(r->root, folder);
+
+	if (dir < 0 || !atl_read_names(&names, dir, r->err))
+		return atl_fail_errno(r->err, ATL_E_IO, "cannot list %s", folder);
+	atl_each (name, &names) {
+		atl_autofree char *path = atl_path_join(folder, *name);
+		const struct atl_delta *step = atl_change_find(&r->result->applied, path);
+
+		if (!step || step->new.type != ATL_ABSENT) {
+			*out = atl_take(&path);
+			break;
+		}
+	}
+	return true;
+}
+
+/* A folder is removed only when it is empty. */
+static bool spare_folder(const struct reconciler *r, struct atl_delta *step)
+{
+	atl_autofree char *remnant = NULL;
+
+	if (step->old.type != ATL_DIR || step->new.type == ATL_DIR)
+		return true;
+	if (!find_remnant(&remnant, r, step->path))
+		return false;
+	if (!remnant)
+		return true;
+	atl_autofree char *why = atl_format("the folder still holds %s", remnant);
+
+	if (step->new.type != ATL_ABSENT)
+		atl_obstruct(r->result, step->path, why);
+	else
+		atl_list_take(&r->result->notes, atl_format("%s/ stays: %s", step->path, why));
+	step->new = step->old;
+	return true;
+}
+
+static void require_folder(const struct reconciler *r, const struct atl_delta *step)
+{
+	if (step->old.type != ATL_ABSENT || step->new.type == ATL_ABSENT)
+		return;
+	atl_autofree char *parent = atl_path_parent(step->path);
+	const struct atl_delta *above = atl_change_find(&r->result->applied, parent);
+	atl_autoclose int dir = above ? -1 : atl_open_dir(r->root, parent);
+
+	if (above ? above->new.type != ATL_DIR : dir < 0)
+		atl_obstruct(r->result, step->path, "its folder is not there");
+}
+
+bool atl_reconcile(struct atl_keep_result *result, struct atl_blobs *blobs, int root, bool merge, struct atl_error *err)
+{
+	const struct reconciler r = { result, blobs, root, merge, err };
+
+	atl_each (step, &result->applied.deltas)
+		if (!reconcile_step(&r, step))
+			return false;
+	if (!result->obstacles.len) {
+		atl_each_reverse (step, &result->applied.deltas)
+			if (!spare_folder(&r, step))
+				return false;
+		atl_each (step, &result->applied.deltas)
+			require_folder(&r, step);
+	}
+	size_t count = result->obstacles.len;
+
+	atl_change_order(&result->applied);
+	return !count || atl_fail(err, ATL_E_CONFLICT,
+				  "nothing was changed: %zu path%s in conflict with the project as it is now", count,
+				  count == 1 ? " is" : "s are");
+}

@@ -1,0 +1,82 @@
+/* Which deltas a Keep takes, and which held ones stand in its way. */
+#include "private.h"
+
+struct selection {
+	struct atl_keep_result *result;
+	const struct atl_change *change;
+	const struct atl_keep_request *request;
+	bool *taken;
+	bool outside, risky; /* such a change waits */
+};
+
+static bool *taken_flag(const struct selection *s, const struct atl_delta *delta)
+{
+	return &s->taken[delta - s->change->deltas.at];
+}
+
+/* Naming a folder takes what is in it, but only naming the file itself accepts a risk. */
+static void consider(struct selection *s, const struct atl_delta *delta)
+{
+	const struct atl_keep_request *request = s->request;
+
+	if (delta->kept || !atl_delta_is_chosen(delta, request->paths, request->ignored))
+		return;
+	bool risky = delta->risky && !request->risky && !atl_list_has(request->paths, delta->path);
+
+	*taken_flag(s, delta) = !delta->outside && !risky;
+	if (*taken_flag(s, delta) || request->skip_held)
+		return;
+	atl_autofree char *why = atl_format("%s: %s", delta->outside ? "outside" : "risky",
+					    delta->outside ? delta->outside : delta->risky);
+
+	atl_obstruct(s->result, delta->path, why);
+	*(delta->outside ? &s->outside : &s->risky) = true;
+}
+
+/* A new file brings its new folders, and a deleted folder goes once all that was in it has gone. */
+static void add_folders(struct selection *s)
+{
+	atl_each_reverse (delta, &s->change->deltas) {
+		bool becomes_folder = delta->new.type == ATL_DIR && delta->old.type != ATL_DIR;
+
+		if (!delta->implied && !(becomes_folder && !atl_delta_held(delta)))
+			continue;
+		struct atl_range below = atl_range_below(&s->change->deltas, delta->path);
+		bool any = false, all = true;
+
+		for (size_t i = below.first; i < below.end; i++) {
+			any |= s->taken[i];
+			all &= s->taken[i] || s->change->deltas.at[i].kept;
+		}
+		*taken_flag(s, delta) |= any && !delta->kept && (becomes_folder || all);
+	}
+}
+
+static bool refuse_held(const struct selection *s, struct atl_error *err)
+{
+	size_t count = s->result->obstacles.len;
+
+	atl_error_set(err, ATL_E_HELD, "nothing was kept: %zu change%s held", count, count == 1 ? " is" : "s are");
+	return atl_next(err, "`--skip-held` keeps the rest.%s%s",
+			s->risky ? " Once you have read a risky change, name it after --, or add `--risky`." : "",
+			s->outside ? " What is outside the task cannot be kept; widen the task and run it again." : "");
+}
+
+bool atl_keep_select(struct atl_keep_result *result, const struct atl_change *change,
+		     const struct atl_keep_request *request, struct atl_error *err)
+{
+	atl_autofree bool *taken = atl_alloc(change->deltas.len * sizeof(*taken));
+	struct selection s = { .result = result, .change = change, .request = request, .taken = taken };
+
+	if (!atl_change_has_paths(change, request->paths, err))
+		return false;
+	atl_each (delta, &change->deltas)
+		consider(&s, delta);
+	if (result->obstacles.len)
+		return refuse_held(&s, err);
+	add_folders(&s);
+	atl_each (delta, &change->deltas)
+		if (*taken_flag(&s, delta))
+			atl_add_step(&result->applied, delta->path, delta->old, delta->new);
+	return true;
+}
