@@ -1,0 +1,50 @@
+/* flow: the use cases that every front end shares. */
+#ifndef ATL_FLOW_H
+#define ATL_FLOW_H
+
+#include "atl/job.h"
+#include "atl/keep.h"
+
+struct atl_run_request {
+	const struct atl_project *project;
+	const struct atl_task *task; /* locked */
+	const char *tier;	     /* demanded, or NULL for the strongest that works */
+	int output;		     /* where the command's standard output goes */
+};
+
+/* The subject of ATL_EVENT_JOB_OPENED. */
+struct atl_opening {
+	const struct atl_job *job;
+	const struct atl_task *task;
+	const struct atl_plan *plan;
+	const struct atl_copy_report *copy;
+};
+
+/*
+ * Copies, fences, runs, freezes and records. It gives true whatever the command's outcome. On failure, job->task_id is
+ * set only if the command did start; its work is then frozen by a later atl_recover.
+ */
+bool atl_run(struct atl_job *job, struct atl_ending *ending, const struct atl_store *store,
+	     const struct atl_run_request *request, struct atl_error *err);
+
+/* Settles all that a dead atl left behind. What cannot be settled is a warning, and is tried again next time. */
+void atl_recover(const struct atl_store *store);
+
+enum atl_purpose {
+	ATL_TO_LOOK,
+	ATL_TO_DECIDE,	  /* keep or drop */
+	ATL_TO_KEEP_MORE, /* keep, perhaps ignored files, which a job has also when it is not waiting */
+	ATL_TO_UNDO,
+};
+
+/* Finds the job that was named, or with NULL the one that is meant. If several could be, they are in *choices. */
+bool atl_pick_job(struct atl_job *out, struct atl_jobs *choices, const struct atl_store *store,
+		  const struct atl_project *project, const char *name, enum atl_purpose purpose, struct atl_error *err);
+/* The newest version of the project's task whose id starts with name. out->id stays NULL if there is none. */
+bool atl_pick_task(struct atl_task *out, const struct atl_store *store, const struct atl_project *project,
+		   const char *name, struct atl_error *err);
+
+/* Attempts a tier's whole set-up on this machine. *limits says what would hold a job there. */
+bool atl_try_tier(cJSON **limits, const struct atl_store *store, enum atl_tier tier, struct atl_error *err);
+
+#endif

@@ -1,0 +1,174 @@
+/* Builds an export beside its place, and renames it in when it is whole. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "atl/keep.h"
+#include "atl/task.h"
+#include "pages.h"
+
+enum { LINES, CSV, HTML, STREAMS, FLUSH_AT = 256 * 1024 };
+
+struct exporter {
+	const struct atl_store *store;
+	const struct atl_checkpoint *checkpoint;
+	struct atl_jobs jobs; /* by id */
+	int dir, tasks, changes;
+	int fds[STREAMS];
+	struct atl_buf pending[STREAMS];
+};
+
+static void exporter_release(struct exporter *e)
+{
+	for (size_t i = 0; i < STREAMS; i++) {
+		atl_close(&e->fds[i]);
+		atl_buf_release(&e->pending[i]);
+	}
+	atl_jobs_release(&e->jobs);
+	atl_close(&e->dir);
+	atl_close(&e->tasks);
+	atl_close(&e->changes);
+}
+
+static bool flush(struct exporter *e, size_t above, struct atl_error *err)
+{
+	for (size_t i = 0; i < STREAMS; i++) {
+		if (e->pending[i].len <= above)
+			continue;
+		if (!atl_disk_write(e->fds[i], e->pending[i].data, e->pending[i].len, err))
+			return false;
+		atl_buf_cut(&e->pending[i], 0);
+	}
+	return true;
+}
+
+static bool put_named(int dir, const struct atl_buf *bytes, const char *ending, struct atl_error *err)
+{
+	atl_autofree char *name = atl_format("%s%s", atl_sha256_hex(bytes->data, bytes->len).text, ending);
+
+	return atl_exists(dir, name) || atl_disk_put(dir, name, bytes->data, bytes->len, 0666, err);
+}
+
+static int by_id(const void *a, const void *b)
+{
+	return strcmp(((const struct atl_job *)a)->id.text, ((const struct atl_job *)b)->id.text);
+}
+
+/* A list of changes holds names and hashes, never content. One that is no longer stored is passed over. */
+static bool add_list(const struct exporter *e, const cJSON *body, const char *file, const char *key,
+		     struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) bytes = { 0 };
+	const struct atl_job wanted = { .id = atl_id_from(atl_json_text(body, "job")) };
+	const struct atl_job *job = atl_search(&e->jobs, &wanted, by_id);
+	atl_autoclose int dir = -1;
+
+	if (!job || !atl_job_open(&dir, e->store, job, err) || !atl_read_file(&bytes, dir, file, SIZE_MAX, err))
+		return !job || err->errnum == ENOENT;
+	if (!atl_streq(atl_sha256_hex(bytes.data, bytes.len).text, atl_json_text(body, key)))
+		return atl_fail(err, ATL_E_STATE, "the stored change of job %s is not the one that was recorded",
+				job->id.text);
+	return put_named(e->changes, &bytes, ".txt", err);
+}
+
+static bool add_attachment(const struct exporter *e, const cJSON *entry, struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) bytes = { 0 };
+	const char *type = atl_json_text(entry, "type");
+	const cJSON *body = atl_json_get(entry, "body");
+	atl_autofree char *kept = atl_keep_file(atl_id_from(atl_json_text(body, "keep")).text);
+
+	if (atl_streq(type, "task.locked"))
+		return atl_task_bytes(&bytes, e->store, atl_json_text(body, "fingerprint"), err) &&
+		       put_named(e->tasks, &bytes, ".json", err);
+	if (atl_streq(type, "job.finished"))
+		return add_list(e, body, ATL_CHANGE_FILE, "digest", err);
+	return !atl_streq(type, "keep.finished") || add_list(e, body, kept, "applied", err);
+}
+
+static bool add_line(void *context, const struct atl_line *line, struct atl_error *err)
+{
+	struct exporter *e = context;
+	uint64_t seq = (uint64_t)atl_json_int(line->entry, "seq");
+
+	if (seq >= e->checkpoint->size)
+		return true;
+	atl_buf_add(&e->pending[LINES], line->bytes, line->len);
+	atl_csv_row(&e->pending[CSV], line);
+	atl_html_row(&e->pending[HTML], line);
+	atl_progress(e->store->observer, "exporting", seq + 1, e->checkpoint->size);
+	return add_attachment(e, line->entry, err) && flush(e, FLUSH_AT, err);
+}
+
+static bool make_folder(int *out, int dir, const char *name, struct atl_error *err)
+{
+	return atl_disk_mkdir(dir, name, 0777, err) && atl_disk_folder(out, dir, name, err);
+}
+
+static bool fill(struct exporter *e, struct atl_error *err)
+{
+	static const char *const names[STREAMS] = { ATL_LEDGER_FILE, "record.csv", "index.html" };
+	const struct atl_checkpoint *checkpoint = e->checkpoint;
+	const char *verifier = atl_embedded_text("recordcheck/recordcheck.py");
+	atl_autofree char *key = atl_format("%s\n", checkpoint->key.data);
+	struct atl_reading reading = { .visit = add_line, .context = e };
+
+	for (size_t i = 0; i < STREAMS; i++)
+		if (!atl_disk_create(&e->fds[i], e->dir, names[i], 0666, err))
+			return false;
+	atl_csv_head(&e->pending[CSV]);
+	atl_html_head(&e->pending[HTML], checkpoint);
+	if (!atl_jobs_list(&e->jobs, e->store, NULL, "", err))
+		return false;
+	atl_sort(&e->jobs, by_id);
+	if (!make_folder(&e->tasks, e->dir, "tasks", err) || !make_folder(&e->changes, e->dir, "changes", err) ||
+	    !atl_ledger_read(&reading, &e->store->ledger, err))
+		return false;
+	atl_html_foot(&e->pending[HTML]);
+	if (!flush(e, 0, err) ||
+	    !atl_disk_put(e->dir, "checkpoint", checkpoint->note.data, checkpoint->note.len, 0666, err) ||
+	    !atl_disk_put(e->dir, "key", key, strlen(key), 0666, err) ||
+	    !atl_disk_put(e->dir, "recordcheck.py", verifier, strlen(verifier), 0777, err))
+		return false;
+	const int written[] = { e->fds[LINES], e->fds[CSV], e->fds[HTML], e->tasks, e->changes, e->dir };
+
+	for (size_t i = 0; i < ATL_COUNT(written); i++)
+		if (!atl_disk_sync(written[i], err))
+			return false;
+	return true;
+}
+
+static bool open_place(int *parent, const char *path, struct atl_error *err)
+{
+	ATL_AUTO(atl_list) names = { 0 };
+	atl_autofree char *above = atl_path_parent(path);
+	atl_autoclose int existing = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (atl_exists(AT_FDCWD, path) && (existing < 0 || !atl_read_names(&names, existing, err) || names.len)) {
+		atl_error_set(err, ATL_E_INPUT, "%s exists already, and was left as it is", path);
+		return atl_next(err, "Name a new or empty folder.");
+	}
+	*parent = open(above, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (*parent >= 0)
+		return true;
+	atl_error_set_errno(err, ATL_E_INPUT, "cannot open %s", above);
+	return atl_next(err, "Name a new folder within one that exists.");
+}
+
+bool atl_export(struct atl_checkpoint *out, const struct atl_store *store, const char *path, struct atl_error *err)
+{
+	ATL_AUTO(exporter) e = { store, out, .dir = -1, .tasks = -1, .changes = -1, .fds = { -1, -1, -1 } };
+	atl_autofree char *here = getcwd(NULL, 0);
+	atl_autofree char *typed = atl_path_absolute(here ? here : "/", path);
+	atl_autofree char *real = atl_path_real(typed);
+	atl_autofree char *aside = atl_format(".atl-export-%s", atl_new_id().text);
+	atl_autoclose int parent = -1;
+	struct atl_error ignored;
+
+	if (!open_place(&parent, real, err) || !atl_ledger_checkpoint(out, &store->ledger, err))
+		return false;
+	if (make_folder(&e.dir, parent, aside, err) && fill(&e, err) &&
+	    atl_disk_rename(parent, aside, parent, atl_path_base(real), ATL_RENAME_OVER, err))
+		return atl_disk_sync(parent, err);
+	atl_disk_remove_tree(parent, aside, &ignored);
+	return atl_while(err, "nothing was exported");
+}

@@ -1,0 +1,155 @@
+/* cli: the command table, options, and output for people and for scripts. */
+#ifndef ATL_CLI_H
+#define ATL_CLI_H
+
+#include <stdio.h>
+
+#include "atl/audit.h"
+#include "atl/flow.h"
+
+struct atl_cli;
+
+struct atl_option {
+	const char *name;  /* with its dashes */
+	const char *value; /* what the value is called; NULL for a switch */
+	const char *help;  /* NULL for an option of a later version, which is refused */
+	bool repeats;
+};
+
+enum {
+	ATL_NEEDS_STATE = 1,
+	ATL_NEEDS_PROJECT = 2,
+	ATL_TAKES_JOB = 4,  /* a named job needs no project */
+	ATL_TAKES_REST = 8, /* words after -- are its own */
+	ATL_WRAPS_JOB = 16, /* its own lines go to standard error, and every refusal is 125 */
+};
+
+struct atl_command {
+	const char *name;
+	bool (*run)(struct atl_cli *cli);
+	unsigned traits;
+	size_t least_arguments, most_arguments;
+	const char *usage, *summary, *details, *example;
+	const struct atl_option *options; /* ends with an empty row; may be NULL */
+};
+
+/* In the order of `atl --help`; ends with NULL. */
+extern const struct atl_command *const atl_commands[];
+extern const struct atl_option atl_global_options[];
+extern const struct atl_command atl_cmd_run, atl_cmd_diff, atl_cmd_keep, atl_cmd_undo, atl_cmd_log, atl_cmd_show,
+	atl_cmd_jobs, atl_cmd_drop, atl_cmd_new, atl_cmd_lock, atl_cmd_tasks, atl_cmd_verify, atl_cmd_checkpoint,
+	atl_cmd_key, atl_cmd_export, atl_cmd_doctor, atl_cmd_help;
+
+bool atl_command_find(const struct atl_command **out, const char *name, struct atl_error *err);
+
+struct atl_given {
+	const char *name, *value;
+};
+
+struct atl_cli {
+	const struct atl_command *command;
+	ATL_VEC(struct atl_given) given;
+	struct atl_list arguments, rest;
+	bool has_rest, json, quiet;
+
+	struct atl_store store;
+	struct atl_project project; /* its path is NULL if there is none */
+	struct atl_observer observer;
+
+	cJSON *result; /* the object for --json */
+	struct atl_error err;
+	struct atl_list details; /* lines that go with the error */
+	cJSON *paths;		 /* the same for --json, or NULL */
+	int exit;		 /* replaces the error's own exit code, unless 0 */
+
+	FILE *stream;
+	int64_t working_since, drawn_at;
+	bool bar_shown;
+};
+
+/* options.c */
+
+bool atl_parse_arguments(struct atl_cli *cli, int argc, char **argv);
+bool atl_flag(const struct atl_cli *cli, const char *name);
+/* NULL if it was not given. */
+const char *atl_value(const struct atl_cli *cli, const char *name);
+/* The first argument, or NULL. */
+const char *atl_argument(const struct atl_cli *cli);
+ATL_PRINTF(2, 3) bool atl_usage(struct atl_cli *cli, const char *format, ...);
+/* The words after --, as paths from a project's root. */
+bool atl_rest_as_paths(struct atl_list *out, struct atl_cli *cli, const struct atl_project *project);
+
+/* help.c */
+
+void atl_print_overview(struct atl_cli *cli);
+void atl_print_help(struct atl_cli *cli, const struct atl_command *command);
+
+/* output.c. All text is escaped on its way out, so whatever a job wrote may be passed as it is. */
+
+enum atl_style { ATL_PLAIN, ATL_BOLD, ATL_DIM, ATL_RED, ATL_GREEN, ATL_YELLOW, ATL_CYAN };
+
+/* True unless --json or -q was given. */
+bool atl_speaks(const struct atl_cli *cli);
+void atl_put_bytes(struct atl_cli *cli, enum atl_style style, const char *text, size_t len);
+ATL_PRINTF(3, 4) void atl_put(struct atl_cli *cli, enum atl_style style, const char *format, ...);
+void atl_end_line(struct atl_cli *cli);
+/* A whole line. Under `run` it starts with "atl: ". */
+ATL_PRINTF(3, 4) void atl_say(struct atl_cli *cli, enum atl_style style, const char *format, ...);
+/* Bytes that must arrive exactly. They are atl's own, or are not going to a terminal. */
+void atl_put_exact(struct atl_cli *cli, const struct atl_buf *bytes);
+void atl_show_event(void *cli, const struct atl_event *event);
+/* Prints the error or the JSON object, and gives the exit code. */
+int atl_conclude_output(struct atl_cli *cli, bool ok);
+
+/* job_text.c and job_json.c */
+
+void atl_print_opening(struct atl_cli *cli, const struct atl_opening *opening);
+/* As in "failed (exit 7)". */
+char *atl_outcome_text(const struct atl_job *job);
+void atl_print_delta(struct atl_cli *cli, const struct atl_delta *delta);
+/* Lists the change. Past `most` lines, only deletions and held changes are still listed. */
+void atl_print_change(struct atl_cli *cli, const struct atl_change *change, size_t most);
+void atl_print_ignored(struct atl_cli *cli, const struct atl_change *change);
+void atl_print_limits(struct atl_cli *cli, const cJSON *limits);
+char *atl_short_title(const struct atl_task *task);
+char *atl_job_line(const struct atl_store *store, const struct atl_job *job);
+
+cJSON *atl_task_json(const struct atl_store *store, const struct atl_task *task);
+cJSON *atl_delta_json(const struct atl_delta *delta);
+/* change may be NULL. */
+cJSON *atl_job_json(const struct atl_store *store, const struct atl_job *job, const struct atl_change *change);
+
+/* subject.c: the job that a command is about. */
+
+bool atl_choose_job(struct atl_job *out, struct atl_cli *cli, enum atl_purpose purpose);
+/* Puts the job, as it now stands, into the JSON result. */
+void atl_report_job(struct atl_cli *cli, const struct atl_job *job);
+/* Reports what a Keep or undo did, or what stood in its way. Gives back `done`. */
+bool atl_report_applied(struct atl_cli *cli, const struct atl_job *job, const struct atl_keep_result *result,
+			bool done);
+
+/* cmd_checkpoint.c */
+
+void atl_report_checkpoint(struct atl_cli *cli, const struct atl_checkpoint *checkpoint);
+
+/* task_options.c: options that add to a task. */
+
+#define ATL_TASK_OPTIONS                                                                                               \
+	{ "--goal", "TEXT", "What the job is for", false },                                                            \
+		{ "--client", "NAME", "Whose work this is, for the ledger", false },                                   \
+		{ "--hide", "PATTERN", "Leave this out of the copy", true },                                           \
+		{ "--unhide", "PATTERN", "Lift a default, such as the one that hides .env", true },                    \
+		{ "--read", "PATTERN", "Copy only this", true },                                                       \
+		{ "--change", "PATTERN", "Allow changes only here", true },                                            \
+		{ "--protect", "PATTERN", "Readable, never changed", true },                                           \
+		{ "--mount", "PATH", "A read-only folder or file outside the project", true },                         \
+		{ "--env", "NAME[=VALUE]", "Pass a variable; NAME alone is not recorded", true },                      \
+	{                                                                                                              \
+		"--timeout", "TIME", "End the job after this long: 90, 30m, 2h", false                                 \
+	}
+
+bool atl_has_task_options(const struct atl_cli *cli);
+/* Locks the task made from a file (or NULL), the options, and the words after --. */
+bool atl_lock_from_options(struct atl_task *out, bool *fresh, struct atl_cli *cli, const char *file);
+
+#endif

@@ -1,0 +1,73 @@
+#include "cli.h"
+
+static void summarise(struct atl_cli *cli, const struct atl_job *job, size_t count)
+{
+	ATL_AUTO(atl_change) change = { 0 };
+	struct atl_error err;
+
+	if (count)
+		atl_say(cli, ATL_BOLD, "Kept %zu change%s of job %s. `atl undo` takes %s back.", count,
+			atl_plural(count), job->id.text, count == 1 ? "it" : "them");
+	else
+		atl_say(cli, ATL_BOLD, "Job %s has nothing to keep.", job->id.text);
+	if (!atl_speaks(cli) || !atl_job_change(&change, &cli->store, job, &err))
+		return;
+	struct atl_tally tally = atl_change_tally(&change);
+
+	if (tally.kept < tally.listed)
+		atl_say(cli, ATL_PLAIN, "Still waiting: %zu (%zu held). See `atl show`; `atl drop` discards the rest.",
+			tally.listed - tally.kept, tally.held);
+	if (tally.ignored_kept < tally.ignored)
+		atl_say(cli, ATL_DIM, "Left behind: %zu ignored file%s (see --ignored).",
+			tally.ignored - tally.ignored_kept, atl_plural(tally.ignored - tally.ignored_kept));
+}
+
+static bool run(struct atl_cli *cli)
+{
+	ATL_AUTO(atl_job) job = { 0 };
+	ATL_AUTO(atl_list) paths = { 0 };
+	ATL_AUTO(atl_keep_result) result = { 0 };
+	const struct atl_keep_request request = {
+		.paths = &paths,
+		.risky = atl_flag(cli, "--risky"),
+		.ignored = atl_flag(cli, "--ignored"),
+		.skip_held = atl_flag(cli, "--skip-held"),
+		.merge = atl_flag(cli, "--merge"),
+		.anyway = atl_value(cli, "--anyway"),
+		.expect = atl_value(cli, "--expect"),
+	};
+
+	if (request.anyway && !request.anyway[strspn(request.anyway, " \t\n")])
+		return atl_usage(cli, "--anyway needs a reason, which goes into the ledger");
+	if (!atl_choose_job(&job, cli, request.ignored || cli->rest.len ? ATL_TO_KEEP_MORE : ATL_TO_DECIDE) ||
+	    !atl_rest_as_paths(&paths, cli, &job.project) ||
+	    !atl_report_applied(cli, &job, &result, atl_keep(&result, &cli->store, &job, &request, &cli->err)))
+		return false;
+	summarise(cli, &job, atl_change_tally(&result.applied).listed);
+	return true;
+}
+
+static const struct atl_option options[] = {
+	{ "--merge", NULL, "Merge with your own edits where they do not overlap", true },
+	{ "--skip-held", NULL, "Keep the rest, and leave held changes waiting", true },
+	{ "--risky", NULL, "Also keep changes held as risky", true },
+	{ "--ignored", NULL, "Also keep build output", true },
+	{ "--expect", "DIGEST", "Keep only if this is the change's digest", false },
+	{ "--anyway", "REASON", "Keep the work of a job that did not succeed", false },
+	{ .name = "--branch" },
+	{ .name = "--commits" },
+	{ 0 },
+};
+
+const struct atl_command atl_cmd_keep = {
+	.name = "keep",
+	.run = run,
+	.traits = ATL_NEEDS_STATE | ATL_NEEDS_PROJECT | ATL_TAKES_JOB | ATL_TAKES_REST,
+	.most_arguments = 1,
+	.usage = "[JOB] [OPTIONS] [-- PATH...]",
+	.summary = "Bring a job's changes into the project",
+	.details = "It is all or nothing, and never overwrites your own edit.\n"
+		   "Naming a risky or ignored file keeps it.",
+	.example = "atl keep -- src/parser.c",
+	.options = options,
+};

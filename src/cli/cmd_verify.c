@@ -1,0 +1,46 @@
+#include <inttypes.h>
+
+#include "cli.h"
+
+static bool check_task(void *context, const struct atl_line *line, struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) bytes = { 0 };
+	const char *fingerprint = atl_json_text(atl_json_get(line->entry, "body"), "fingerprint");
+
+	if (!atl_streq(atl_json_text(line->entry, "type"), "task.locked") ||
+	    atl_task_bytes(&bytes, context, fingerprint, err))
+		return true;
+	err->code = ATL_E_LEDGER;
+	atl_error_set_next(err, "Restore that file from a backup or an export.");
+	return atl_while(err, "entry %" PRId64, atl_json_int(line->entry, "seq"));
+}
+
+static bool run(struct atl_cli *cli)
+{
+	struct atl_reading reading = { .visit = check_task, .context = &cli->store };
+	bool sound = atl_ledger_read(&reading, &cli->store.ledger, &cli->err);
+
+	if (sound || cli->err.code == ATL_E_LEDGER) {
+		atl_json_put_text(cli->result, "verdict",
+				  !sound && !reading.verdict ? "task_file" : atl_verdict_name(reading.verdict));
+		atl_json_put_int(cli->result, "entries", (int64_t)reading.entries);
+		atl_json_put_int(cli->result, "signed", (int64_t)reading.signed_entries);
+	}
+	if (!sound)
+		return false;
+	atl_json_put_text(cli->result, "head", reading.entries ? atl_hash_hex(&reading.head).text : NULL);
+	atl_say(cli, ATL_GREEN, "The ledger is intact: %" PRIu64 " entries, %" PRIu64 " of them signed.",
+		reading.entries, reading.signed_entries);
+	atl_say(cli, ATL_DIM, "Only a checkpoint kept elsewhere can show that it was not replaced whole.");
+	return true;
+}
+
+const struct atl_command atl_cmd_verify = {
+	.name = "verify",
+	.run = run,
+	.traits = ATL_NEEDS_STATE,
+	.usage = "",
+	.summary = "Check the ledger's chain, its signature and its locked tasks",
+	.details = "The exit code is 1 if anything is broken, and the message says what and where.",
+	.example = "atl verify",
+};

@@ -1,0 +1,89 @@
+/* Help, from the same rows that drive parsing. */
+#include "cli.h"
+
+static void print_lines(struct atl_cli *cli, const char *indent, const char *text)
+{
+	atl_autofree char *copy = atl_strdup(text);
+
+	for (char *rest = copy, *line; (line = atl_split(&rest, '\n'));)
+		atl_say(cli, ATL_PLAIN, "%s%s", *line ? indent : "", line);
+}
+
+static void print_heading(struct atl_cli *cli, const char *heading)
+{
+	atl_end_line(cli);
+	atl_say(cli, ATL_BOLD, "%s", heading);
+}
+
+static void print_options(struct atl_cli *cli, cJSON *listed, const struct atl_option *options)
+{
+	for (const struct atl_option *option = options; option && option->name; option++) {
+		if (!option->help)
+			continue;
+		atl_autofree char *form = atl_format("%s %s", option->name, option->value ? option->value : "");
+		cJSON *row = atl_json_put(listed, NULL, atl_json_object());
+
+		atl_say(cli, ATL_PLAIN, "  %-19s %s", form, option->help);
+		atl_json_put_text(row, "name", option->name);
+		atl_json_put_text(row, "value", option->value);
+		atl_json_put_text(row, "help", option->help);
+	}
+}
+
+void atl_print_overview(struct atl_cli *cli)
+{
+	cJSON *commands = atl_json_put(cli->result, "commands", atl_json_array());
+
+	atl_say(cli, ATL_PLAIN, "atl runs a command on a copy of your project, inside a kernel fence.");
+	atl_say(cli, ATL_PLAIN, "Your folder changes only when you keep the result.");
+	print_heading(cli, "Example:");
+	print_lines(cli, "  ", "atl run --hide secrets/ -- sh -c 'make && echo done > notes.txt'\natl diff\natl keep");
+	print_heading(cli, "Commands (each has --help):");
+	for (const struct atl_command *const *command = atl_commands; *command; command++) {
+		atl_say(cli, ATL_PLAIN, "  %-11s %s", (*command)->name, (*command)->summary);
+		atl_json_put_text(commands, NULL, (*command)->name);
+	}
+	print_heading(cli, "Options of every command:");
+	print_options(cli, atl_json_put(cli->result, "options", atl_json_array()), atl_global_options);
+}
+
+void atl_print_help(struct atl_cli *cli, const struct atl_command *command)
+{
+	atl_autofree char *usage = atl_format("atl %s %s", command->name, command->usage);
+	cJSON *options = atl_json_put(cli->result, "options", atl_json_array());
+
+	atl_json_put_text(cli->result, "usage", atl_trim(usage));
+	atl_json_put_text(cli->result, "example", command->example);
+	atl_say(cli, ATL_BOLD, "Usage: %s", usage);
+	atl_end_line(cli);
+	atl_say(cli, ATL_PLAIN, "%s.", command->summary);
+	if (command->details)
+		print_lines(cli, "", command->details);
+	print_heading(cli, "Options:");
+	print_options(cli, options, command->options);
+	print_options(cli, options, atl_global_options);
+	print_heading(cli, "Example:");
+	print_lines(cli, "  ", command->example);
+}
+
+static bool run(struct atl_cli *cli)
+{
+	const struct atl_command *command = NULL;
+
+	if (cli->arguments.len && !atl_command_find(&command, atl_argument(cli), &cli->err))
+		return false;
+	if (command)
+		atl_print_help(cli, command);
+	else
+		atl_print_overview(cli);
+	return true;
+}
+
+const struct atl_command atl_cmd_help = {
+	.name = "help",
+	.run = run,
+	.most_arguments = 1,
+	.usage = "[COMMAND]",
+	.summary = "Show help",
+	.example = "atl help keep",
+};

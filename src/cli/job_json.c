@@ -1,0 +1,93 @@
+/* Jobs and tasks as scripts see them. */
+#include "cli.h"
+
+cJSON *atl_task_json(const struct atl_store *store, const struct atl_task *task)
+{
+	cJSON *out = atl_json_object();
+	atl_autofree char *file = atl_task_path(store, task->fingerprint);
+
+	atl_json_put_text(out, "id", task->id);
+	atl_json_put_int(out, "version", task->version);
+	atl_json_put_text(out, "fingerprint", task->fingerprint);
+	atl_json_put_path(out, "file", file);
+	atl_json_put_text(out, "goal", task->goal);
+	atl_json_put_text(out, "client", task->client);
+	atl_json_put_text(out, "client_id", task->client_id);
+	atl_json_put_list(out, "command", &task->lists[ATL_COMMAND]);
+	return out;
+}
+
+static cJSON *side_json(const struct atl_side *side)
+{
+	if (side->type == ATL_ABSENT)
+		return cJSON_CreateNull();
+	cJSON *out = atl_json_object();
+	atl_autofree char *mode = atl_format("%03o", side->mode);
+	struct atl_hex hash = atl_hash_hex(&side->hash);
+
+	atl_json_put_text(out, "type", atl_type_name(side->type));
+	atl_json_put_text(out, "mode", side->type == ATL_LINK ? NULL : mode);
+	atl_json_put_text(out, "sha256", atl_side_has_content(side) ? hash.text : NULL);
+	return out;
+}
+
+cJSON *atl_delta_json(const struct atl_delta *delta)
+{
+	cJSON *out = atl_json_object();
+
+	atl_json_put_path(out, "path", delta->path);
+	atl_json_put_text(out, "kind", atl_delta_kind(delta));
+	atl_json_put_text(out, "held", atl_delta_held(delta));
+	atl_json_put_bool(out, "kept", delta->kept);
+	atl_json_put_text(out, "reason", delta->outside ? delta->outside : delta->risky);
+	atl_json_put(out, "old", side_json(&delta->old));
+	atl_json_put(out, "new", side_json(&delta->new));
+	return out;
+}
+
+static cJSON *change_json(const struct atl_job *job, const struct atl_change *change)
+{
+	if (!job->digest)
+		return cJSON_CreateNull();
+	cJSON *out = atl_json_object();
+
+	atl_json_put_text(out, "digest", job->digest);
+	if (!change)
+		return out;
+	cJSON *files = atl_json_put(out, "files", atl_json_array());
+
+	atl_each (delta, &change->deltas)
+		if (!delta->implied)
+			atl_json_put(files, NULL, atl_delta_json(delta));
+	atl_json_put_list(out, "left_out", &change->left_out);
+	return out;
+}
+
+cJSON *atl_job_json(const struct atl_store *store, const struct atl_job *job, const struct atl_change *change)
+{
+	ATL_AUTO(atl_task) task = { 0 };
+	cJSON *out = atl_json_object();
+	struct atl_error err;
+
+	if (!atl_task_load(&task, store, job->fingerprint, &err)) {
+		atl_tell(store->observer, ATL_EVENT_WARNING, "%s", err.message);
+		task = (struct atl_task){ .id = atl_strdup(job->task_id), .fingerprint = atl_strdup(job->fingerprint) };
+	}
+	atl_json_put_text(out, "id", job->id.text);
+	atl_json_put_text(out, "state", atl_job_state_name(job->state));
+	atl_json_put_text(out, "outcome", atl_outcome_name(job->outcome));
+	atl_json_put(out, "exit", job->exit < 0 ? cJSON_CreateNull() : cJSON_CreateNumber(job->exit));
+	atl_json_put_text(out, "stopped_by", job->stopped_by);
+	atl_json_put_path(out, "project", job->project.path);
+	atl_json_put_text(out, "started", job->started);
+	atl_json_put_int(out, "elapsed_ms", job->elapsed_ms);
+	atl_json_put(out, "task", atl_task_json(store, &task));
+	atl_json_put_copy(out, "fence", job->fence);
+	atl_json_put_copy(out, "copy", job->copy);
+	atl_json_put(out, "change", change_json(job, change));
+	/* No task can have checks yet, and fence.limits says that refusals are not evaluated. */
+	atl_json_put(out, "checks", atl_json_array());
+	atl_json_put(out, "refusals", atl_json_array());
+	atl_json_put_bool(atl_json_put(out, "usage", atl_json_object()), "measured", false);
+	return out;
+}

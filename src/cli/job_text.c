@@ -1,0 +1,169 @@
+/* Jobs as people read them. */
+#include <inttypes.h>
+
+#include "cli.h"
+
+enum { NAMES_SHOWN = 6, TITLE_BYTES = 32 };
+
+static void say_names(struct atl_cli *cli, const char *label, const struct atl_list *names)
+{
+	atl_autofree char *brief = atl_list_brief(names, NAMES_SHOWN);
+
+	if (names->len)
+		atl_say(cli, ATL_PLAIN, "%s: %s", label, brief);
+}
+
+void atl_print_opening(struct atl_cli *cli, const struct atl_opening *opening)
+{
+	ATL_AUTO(atl_list) gaps = { 0 };
+	const struct atl_copy_report *copy = opening->copy;
+	atl_autofree char *project = atl_path_pretty(opening->job->project.path);
+	atl_autofree char *unreadable = atl_list_brief(&copy->unreadable, NAMES_SHOWN);
+
+	atl_say(cli, ATL_BOLD, "job %s in the %s fence, task %.16s", opening->job->id.text,
+		atl_tier_name(opening->plan->tier), opening->task->fingerprint);
+	atl_say(cli, ATL_PLAIN, "reaches: a copy of %s (%" PRIu64 " file%s), system programs, no network", project,
+		copy->files, atl_plural(copy->files));
+	say_names(cli, "also reads", &opening->plan->mounts);
+	if (!copy->hidden.len)
+		atl_say(cli, ATL_PLAIN, "hidden: nothing");
+	say_names(cli, "hidden", &copy->hidden);
+	say_names(cli, "protected", &copy->protect);
+	atl_json_each (limit, atl_json_get(opening->job->fence, "limits"))
+		if (atl_streq(atl_json_text(limit, "held_by"), "not held"))
+			atl_list_add(&gaps, atl_json_text(limit, "limit"));
+	atl_autofree char *names = atl_list_brief(&gaps, gaps.len);
+
+	if (gaps.len)
+		atl_say(cli, ATL_PLAIN, "not held: %s (see `atl doctor`)", names);
+	if (copy->unreadable.len)
+		atl_tell(&cli->observer, ATL_EVENT_WARNING, "not copied: %s", unreadable);
+}
+
+char *atl_outcome_text(const struct atl_job *job)
+{
+	if (job->outcome == ATL_FAILED)
+		return atl_format("failed (exit %d)", job->exit);
+	if (job->outcome == ATL_STOPPED)
+		return atl_format("stopped (%s)", job->stopped_by ? job->stopped_by : "unknown");
+	return atl_strdup(job->outcome == ATL_SUCCEEDED ? "succeeded" : "-");
+}
+
+static void put_form(struct atl_cli *cli, const struct atl_delta *delta)
+{
+	const struct atl_side *old = &delta->old, *new = &delta->new;
+
+	if (old->type != ATL_ABSENT && new->type != ATL_ABSENT && old->type != new->type)
+		atl_put(cli, ATL_DIM, " (%s to %s)", atl_type_name(old->type), atl_type_name(new->type));
+	else if (old->type == new->type && old->mode != new->mode)
+		atl_put(cli, ATL_DIM, " (mode %03o to %03o)", old->mode, new->mode);
+	else if (new->type == ATL_LINK)
+		atl_put(cli, ATL_DIM, " (link)");
+	else if (old->type == ATL_ABSENT && (new->mode & 0002))
+		atl_put(cli, ATL_DIM, " (mode %03o)", new->mode);
+}
+
+void atl_print_delta(struct atl_cli *cli, const struct atl_delta *delta)
+{
+	const struct atl_side *last = delta->new.type == ATL_ABSENT ? &delta->old : &delta->new;
+	enum atl_style style = delta->old.type == ATL_ABSENT ? ATL_GREEN : last == &delta->old ? ATL_RED : ATL_CYAN;
+
+	atl_put(cli, style, "  %-8s ", atl_delta_kind(delta));
+	atl_put(cli, ATL_PLAIN, "%s%s", delta->path, last->type == ATL_DIR ? "/" : "");
+	put_form(cli, delta);
+	if (delta->kept)
+		atl_put(cli, ATL_DIM, "  kept");
+	else if (delta->outside || delta->risky)
+		atl_put(cli, ATL_YELLOW, "  held, %s: %s", delta->outside ? "outside" : "risky",
+			delta->outside ? delta->outside : delta->risky);
+}
+
+void atl_print_ignored(struct atl_cli *cli, const struct atl_change *change)
+{
+	ATL_AUTO(atl_list) tops = { 0 };
+	struct atl_tally tally = atl_change_tally(change);
+
+	if (!tally.ignored)
+		return;
+	atl_each (delta, &change->deltas) {
+		if (!delta->ignored || delta->implied || tops.len > 3)
+			continue;
+		atl_autofree char *top = atl_strndup(delta->path, ATL_MIN(delta->ignored + 1, strlen(delta->path)));
+
+		atl_list_add_once(&tops, top);
+	}
+	atl_autofree char *names = atl_list_brief(&(struct atl_list){ tops.at, ATL_MIN(tops.len, 3), 0 }, 3);
+
+	atl_put(cli, ATL_DIM, "  ignored  %zu file%s: %s%s", tally.ignored, atl_plural(tally.ignored), names,
+		tops.len > 3 ? ", ..." : "");
+	if (tally.ignored_deleted)
+		atl_put(cli, ATL_DIM, " (%zu deleted)", tally.ignored_deleted);
+	if (tally.ignored_kept)
+		atl_put(cli, ATL_DIM, " (%zu kept)", tally.ignored_kept);
+	atl_end_line(cli);
+}
+
+void atl_print_change(struct atl_cli *cli, const struct atl_change *change, size_t most)
+{
+	size_t shown = 0, more = 0;
+	atl_autofree char *left_out = atl_list_brief(&change->left_out, NAMES_SHOWN);
+
+	atl_each (delta, &change->deltas) {
+		if (!atl_delta_is_listed(delta) || atl_side_equal(&delta->old, &delta->new))
+			continue;
+		bool loses_something = delta->old.type != ATL_ABSENT && delta->old.type != delta->new.type;
+
+		if (shown++ >= most && !loses_something && !atl_delta_held(delta)) {
+			more++;
+			continue;
+		}
+		atl_print_delta(cli, delta);
+		atl_end_line(cli);
+	}
+	if (more) {
+		atl_put(cli, ATL_DIM, "  and %zu more; `atl show` lists them all", more);
+		atl_end_line(cli);
+	}
+	atl_print_ignored(cli, change);
+	if (change->left_out.len) {
+		atl_put(cli, ATL_YELLOW, "  left out ");
+		atl_put(cli, ATL_PLAIN, "%s", left_out);
+		atl_end_line(cli);
+	}
+}
+
+void atl_print_limits(struct atl_cli *cli, const cJSON *limits)
+{
+	atl_json_each (limit, limits) {
+		const char *held_by = atl_json_text(limit, "held_by"), *note = atl_json_text(limit, "note");
+
+		atl_put(cli, atl_starts_with(held_by, "not ") ? ATL_YELLOW : ATL_GREEN, "  %-14s", held_by);
+		atl_put(cli, ATL_PLAIN, "%-12s %s", atl_json_text(limit, "limit"), atl_json_text(limit, "text"));
+		atl_end_line(cli);
+		if (*note)
+			atl_say(cli, ATL_DIM, "%29s%s", "", note);
+	}
+}
+
+char *atl_short_title(const struct atl_task *task)
+{
+	atl_autofree char *title = atl_task_title(task);
+	size_t len = strlen(title) <= TITLE_BYTES ? strlen(title) : TITLE_BYTES - 3;
+
+	while ((title[len] & 0xc0) == 0x80)
+		len--;
+	return atl_format("%.*s%s", (int)len, title, title[len] ? "..." : "");
+}
+
+char *atl_job_line(const struct atl_store *store, const struct atl_job *job)
+{
+	ATL_AUTO(atl_task) task = { 0 };
+	struct atl_error err;
+	atl_autofree char *title = atl_task_load(&task, store, job->fingerprint, &err) ? atl_short_title(&task) : NULL;
+	const char *outcome = atl_outcome_name(job->outcome);
+	bool dated = strlen(job->started) > 16;
+
+	return atl_format("%s  %.5s %.5sZ  %-7s  %-9s  %s", job->id.text, dated ? job->started + 5 : "",
+			  dated ? job->started + 11 : "", atl_job_state_name(job->state), outcome ? outcome : "-",
+			  title ? title : "?");
+}

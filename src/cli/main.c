@@ -1,0 +1,84 @@
+/* Sets up what the command's row asks for, runs it, and reports. */
+#include <signal.h>
+#include <unistd.h>
+
+#include "cli.h"
+
+/* A closed standard descriptor would be given to the next file that is opened, and then be written to. */
+static bool start_up(struct atl_cli *cli)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+			return atl_fail_errno(&cli->err, ATL_E_IO, "cannot open /dev/null");
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	return sodium_init() >= 0 || atl_fail(&cli->err, ATL_E_IO, "cannot start libsodium");
+}
+
+static bool prepare(struct atl_cli *cli)
+{
+	unsigned traits = cli->command->traits;
+	const char *job = getenv("ATL_JOB"), *chosen = atl_value(cli, "-C");
+	atl_autofree char *state = NULL;
+
+	if (!(traits & ATL_NEEDS_STATE))
+		return true;
+	/* This is only a courtesy. What keeps a job from the real state is the fence. */
+	if (job && *job)
+		return atl_fail(&cli->err, ATL_E_INSIDE, "`atl %s` does not work inside job %s", cli->command->name,
+				job);
+	if (!atl_store_locate(&state, &cli->err))
+		return false;
+	bool optional = ((traits & ATL_TAKES_JOB) && cli->arguments.len) || atl_flag(cli, "--all");
+
+	if (((traits & ATL_NEEDS_PROJECT) || chosen) && !atl_project_find(&cli->project, chosen, state, &cli->err) &&
+	    (chosen || !optional))
+		return false;
+	if (!atl_store_open(&cli->store, state, &cli->observer, &cli->err))
+		return false;
+	atl_recover(&cli->store);
+	return true;
+}
+
+static bool dispatch(struct atl_cli *cli)
+{
+	if (atl_flag(cli, "--version")) {
+		atl_json_put_text(cli->result, "version", ATL_VERSION);
+		atl_say(cli, ATL_PLAIN, "atl " ATL_VERSION);
+		return true;
+	}
+	bool help = atl_flag(cli, "--help");
+
+	if (!cli->command) {
+		atl_print_overview(cli);
+		return help || atl_usage(cli, "no command was given");
+	}
+	if (help) {
+		atl_print_help(cli, cli->command);
+		return true;
+	}
+	if (cli->command->traits & ATL_WRAPS_JOB)
+		cli->stream = stderr;
+	return prepare(cli) && cli->command->run(cli);
+}
+
+int main(int argc, char **argv)
+{
+	struct atl_cli cli = { .store = ATL_STORE_INIT, .result = atl_json_object(), .stream = stdout };
+
+	setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+	cli.observer = (struct atl_observer){ atl_show_event, &cli };
+	atl_json_put_bool(cli.result, "ok", true);
+	atl_json_put_int(cli.result, "api", 1);
+	int code = atl_conclude_output(&cli, start_up(&cli) && atl_parse_arguments(&cli, argc, argv) && dispatch(&cli));
+
+	free(cli.given.at);
+	atl_list_release(&cli.arguments);
+	atl_list_release(&cli.rest);
+	atl_list_release(&cli.details);
+	atl_project_release(&cli.project);
+	atl_store_release(&cli.store);
+	cJSON_Delete(cli.result);
+	cJSON_Delete(cli.paths);
+	return code;
+}

@@ -1,0 +1,191 @@
+/* The one place where text reaches the terminal, and where colour is decided. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "cli.h"
+
+enum { BAR_AFTER_MS = 1000, BAR_EVERY_MS = 100, BAR_WIDTH = 30 };
+
+static bool is_capable(FILE *stream)
+{
+	return isatty(fileno(stream)) && !atl_streq(getenv("TERM"), "dumb");
+}
+
+static void write_styled(FILE *stream, enum atl_style style, const char *text, size_t len)
+{
+	static const int codes[] = {
+		[ATL_BOLD] = 1, [ATL_DIM] = 2, [ATL_RED] = 31, [ATL_GREEN] = 32, [ATL_YELLOW] = 33, [ATL_CYAN] = 36
+	};
+	ATL_AUTO(atl_buf) safe = { 0 };
+	const char *no_colour = getenv("NO_COLOR");
+
+	atl_buf_add_safe(&safe, text, len);
+	if (style != ATL_PLAIN && !(no_colour && *no_colour) && is_capable(stream))
+		fprintf(stream, "\033[%dm%s\033[0m", codes[style], atl_buf_text(&safe));
+	else
+		fputs(atl_buf_text(&safe), stream);
+}
+
+static void clear_bar(struct atl_cli *cli)
+{
+	if (cli->bar_shown) {
+		fputs("\r\033[K", stderr);
+		fflush(stderr);
+	}
+	cli->bar_shown = false;
+}
+
+bool atl_speaks(const struct atl_cli *cli)
+{
+	return !cli->json && !cli->quiet;
+}
+
+void atl_put_bytes(struct atl_cli *cli, enum atl_style style, const char *text, size_t len)
+{
+	clear_bar(cli);
+	if (atl_speaks(cli))
+		write_styled(cli->stream, style, text, len);
+}
+
+void atl_put(struct atl_cli *cli, enum atl_style style, const char *format, ...)
+{
+	ATL_AUTO(atl_buf) text = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	atl_buf_addv(&text, format, args);
+	va_end(args);
+	atl_put_bytes(cli, style, text.data, text.len);
+}
+
+void atl_end_line(struct atl_cli *cli)
+{
+	if (atl_speaks(cli))
+		fputc('\n', cli->stream);
+}
+
+void atl_say(struct atl_cli *cli, enum atl_style style, const char *format, ...)
+{
+	ATL_AUTO(atl_buf) text = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	atl_buf_addv(&text, format, args);
+	va_end(args);
+	if (cli->stream == stderr)
+		atl_put(cli, ATL_DIM, "atl: ");
+	atl_put_bytes(cli, style, text.data, text.len);
+	atl_end_line(cli);
+}
+
+void atl_put_exact(struct atl_cli *cli, const struct atl_buf *bytes)
+{
+	if (atl_speaks(cli) && bytes->len)
+		fwrite(bytes->data, 1, bytes->len, cli->stream);
+}
+
+static void complain(struct atl_cli *cli, enum atl_style style, const char *label, const char *text)
+{
+	clear_bar(cli);
+	fflush(stdout);
+	write_styled(stderr, style, label, strlen(label));
+	write_styled(stderr, ATL_PLAIN, text, strlen(text));
+	fputc('\n', stderr);
+}
+
+static void show_progress(struct atl_cli *cli, const struct atl_event *event)
+{
+	int64_t now = atl_ticks_ms();
+
+	if (event->done >= event->total) {
+		cli->working_since = 0;
+		clear_bar(cli);
+		return;
+	}
+	cli->working_since = cli->working_since ? cli->working_since : now;
+	if (now - cli->working_since < BAR_AFTER_MS || now - cli->drawn_at < BAR_EVERY_MS)
+		return;
+	cli->drawn_at = now;
+	if (cli->quiet || !is_capable(stderr))
+		return;
+	fprintf(stderr, "\ratl: %s [", event->text);
+	for (uint64_t i = 0; i < BAR_WIDTH; i++)
+		fputc(i * event->total < event->done * BAR_WIDTH ? '#' : '.', stderr);
+	fprintf(stderr, "] %d%%\033[K", (int)(event->done * 100 / event->total));
+	fflush(stderr);
+	cli->bar_shown = true;
+}
+
+static void add_message(struct atl_cli *cli, const char *key, const char *text)
+{
+	cJSON *list = cJSON_GetObjectItemCaseSensitive(cli->result, key);
+
+	atl_json_put_text(list ? list : atl_json_put(cli->result, key, atl_json_array()), NULL, text);
+}
+
+void atl_show_event(void *context, const struct atl_event *event)
+{
+	struct atl_cli *cli = context;
+
+	switch (event->kind) {
+	case ATL_EVENT_NOTE:
+		add_message(cli, "notes", event->text);
+		if (atl_speaks(cli))
+			complain(cli, ATL_DIM, "atl: ", event->text);
+		break;
+	case ATL_EVENT_WARNING:
+		add_message(cli, "warnings", event->text);
+		complain(cli, ATL_YELLOW, "atl: warning: ", event->text);
+		break;
+	case ATL_EVENT_PROGRESS:
+		show_progress(cli, event);
+		break;
+	case ATL_EVENT_JOB_OPENED:
+		atl_print_opening(cli, event->subject);
+		break;
+	}
+}
+
+static void print_json(struct atl_cli *cli, bool ok)
+{
+	ATL_AUTO(atl_buf) text = { 0 };
+
+	if (!ok) {
+		cJSON *error = atl_json_put(cli->result, "error", atl_json_object());
+
+		atl_json_put_bool(cli->result, "ok", false);
+		atl_json_put_text(error, "code", atl_code_name(cli->err.code));
+		atl_json_put_text(error, "message", cli->err.message);
+		atl_json_put_text(error, "next", atl_error_next(&cli->err));
+		if (cli->paths)
+			atl_json_put_copy(error, "paths", cli->paths);
+	}
+	atl_json_print(&text, cli->result);
+	puts(text.data);
+}
+
+static void print_error(struct atl_cli *cli)
+{
+	complain(cli, ATL_RED, "atl: ", cli->err.message);
+	atl_each (line, &cli->details)
+		complain(cli, ATL_PLAIN, "  ", *line);
+	complain(cli, ATL_DIM, "atl: ", atl_error_next(&cli->err));
+}
+
+int atl_conclude_output(struct atl_cli *cli, bool ok)
+{
+	bool wraps_job = cli->command && (cli->command->traits & ATL_WRAPS_JOB);
+	int code = ok ? 0 : cli->exit ? cli->exit : wraps_job ? ATL_EXIT_FAILED : atl_code_exit(cli->err.code);
+
+	clear_bar(cli);
+	/* Where the code is the command's own, the job's summary has said it all. */
+	if (cli->json)
+		print_json(cli, ok);
+	else if (!ok && !cli->exit)
+		print_error(cli);
+	if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE)
+		return code;
+	atl_error_set_errno(&cli->err, ATL_E_IO, "cannot write the output");
+	print_error(cli);
+	return ATL_EXIT_FAILED;
+}

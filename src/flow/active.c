@@ -1,0 +1,211 @@
+/* The ends of a job's life. Each step can be repeated, so recovery is the same code run by the next command. */
+#include <errno.h>
+#include <time.h>
+
+#include "private.h"
+
+#define ACTIVE "active"
+
+enum { LIFE_WAIT_MS = 5000 };
+
+static char *marker_name(const struct atl_job *job)
+{
+	return atl_format("%s.%s", job->project.id, job->id.text);
+}
+
+/* The marker is locked before it gets its name, or another command could take a starting job for a dead one. */
+bool atl_active_claim(int *out, const struct atl_store *store, const struct atl_job *job, struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) text = { 0 };
+	atl_autojson *scope = atl_json_object();
+	atl_autofree char *name = marker_name(job);
+	atl_autofree char *aside = atl_format(".%s", name);
+	atl_autoclose int active = -1;
+
+	atl_json_put_text(scope, "task", job->task_id);
+	atl_json_put_text(scope, "client", job->client_id);
+	atl_json_print(&text, scope);
+	return atl_disk_folder(&active, store->dir, ACTIVE, err) &&
+	       atl_disk_replace(active, aside, text.data, text.len, ATL_REBUILDABLE, err) &&
+	       atl_disk_lock(out, active, aside, ATL_LOCK_WAIT, err) &&
+	       atl_disk_rename(active, aside, active, name, ATL_RENAME_OVER, err) && atl_disk_sync(active, err);
+}
+
+bool atl_active_life_lock(int *out, int job_dir, enum atl_lock_mode mode, struct atl_error *err)
+{
+	return atl_disk_lock(out, job_dir, "life.lock", mode, err);
+}
+
+static bool clear_away(const struct atl_store *store, const struct atl_job *job, struct atl_error *err)
+{
+	atl_autofree char *name = marker_name(job);
+	atl_autoclose int active = -1;
+
+	for (enum atl_tier tier = 0; tier < ATL_TIERS; tier++) {
+		atl_autofree char *work = atl_work_path(tier, store, job->id.text);
+
+		if (!atl_work_remove(work, err))
+			return false;
+	}
+	return atl_disk_folder(&active, store->dir, ACTIVE, err) && atl_disk_remove(active, name, err);
+}
+
+bool atl_abandon(const struct atl_store *store, const struct atl_job *job, const struct atl_error *why,
+		 struct atl_error *err)
+{
+	atl_autojson *body = atl_json_object();
+
+	atl_json_put_text(body, "fingerprint", job->fingerprint);
+	atl_json_put_text(body, "code", atl_code_name(why->code));
+	atl_json_put_text(body, "reason", why->message);
+	if (atl_job_record(store, job, "job.not_started", body, err))
+		atl_store_sign(store);
+	return atl_job_erase(store, job->project.id, job->id.text, err) && clear_away(store, job, err);
+}
+
+static bool freeze(struct atl_change *out, const struct atl_store *store, const struct atl_job *job, int job_dir,
+		   struct atl_error *err)
+{
+	ATL_AUTO(atl_task) task = { 0 };
+	atl_autoclose int tree = -1;
+
+	if (atl_exists(job_dir, ATL_CHANGE_FILE))
+		return atl_change_load(out, job_dir, NULL, err);
+	return atl_task_load(&task, store, job->fingerprint, err) && atl_work_open_tree(&tree, job->work, err) &&
+	       atl_copy_freeze(out, &(struct atl_copy){ store, &job->project, &task, job_dir, tree }, err);
+}
+
+static bool record_outcome(const struct atl_store *store, const struct atl_job *job, const struct atl_change *change,
+			   struct atl_error *err)
+{
+	atl_autojson *body = atl_json_object();
+	struct atl_tally tally = atl_change_tally(change);
+
+	atl_json_put_text(body, "outcome", atl_outcome_name(job->outcome));
+	if (job->exit >= 0)
+		atl_json_put_int(body, "exit", job->exit);
+	atl_json_put_text(body, "stopped_by", job->stopped_by);
+	atl_json_put_int(body, "elapsed_ms", job->elapsed_ms);
+	atl_json_put_text(body, "digest", change->digest.text);
+	atl_json_put_int(body, "files", (int64_t)tally.listed);
+	atl_json_put_int(body, "held", (int64_t)tally.held);
+	atl_json_put_int(body, "ignored", (int64_t)tally.ignored);
+	return atl_job_record(store, job, "job.finished", body, err);
+}
+
+static bool finish(const struct atl_store *store, struct atl_job *job, int job_dir, bool recorded,
+		   struct atl_error *err)
+{
+	ATL_AUTO(atl_change) change = { 0 };
+
+	if (!freeze(&change, store, job, job_dir, err) || (!recorded && !record_outcome(store, job, &change, err)))
+		return false;
+	job->state = atl_change_tally(&change).listed ? ATL_WAITING : ATL_EMPTY;
+	atl_replace(&job->digest, atl_strdup(change.digest.text));
+	atl_replace(&job->work, NULL);
+	return atl_job_save(store, job, err);
+}
+
+static bool conclude(const struct atl_store *store, struct atl_job *job, bool recorded, struct atl_error *err)
+{
+	atl_autoclose int job_dir = -1;
+	struct atl_error later;
+
+	if (!atl_job_open(&job_dir, store, job, err) ||
+	    (job->state == ATL_RUNNING && !finish(store, job, job_dir, recorded, err)))
+		return false;
+	atl_store_sign(store);
+	if (!atl_copy_forget(job_dir, &later) || !clear_away(store, job, &later))
+		atl_tell(store->observer, ATL_EVENT_WARNING, "the copy of job %s is still there: %s", job->id.text,
+			 later.message);
+	return true;
+}
+
+bool atl_conclude(const struct atl_store *store, struct atl_job *job, struct atl_error *err)
+{
+	return conclude(store, job, false, err);
+}
+
+/* The keeper needs a moment to end the tree once it finds its supervisor gone. */
+static bool await_last_process(const struct atl_store *store, const struct atl_job *job, struct atl_error *err)
+{
+	atl_autoclose int job_dir = -1, lock = -1;
+	int64_t until = atl_ticks_ms() + LIFE_WAIT_MS;
+
+	if (!atl_job_open(&job_dir, store, job, err))
+		return false;
+	while (atl_active_life_lock(&lock, job_dir, ATL_LOCK_TRY, err)) {
+		if (lock >= 0 || atl_ticks_ms() > until)
+			return lock >= 0 || atl_fail(err, ATL_E_JOB_STATE, "its processes have not ended yet");
+		nanosleep(&(struct timespec){ .tv_nsec = 2000000 }, NULL);
+	}
+	return false;
+}
+
+static bool recover_started(const struct atl_store *store, struct atl_job *job, struct atl_error *err)
+{
+	atl_autojson *recorded = NULL;
+
+	if (job->state != ATL_RUNNING)
+		return conclude(store, job, true, err);
+	if (!await_last_process(store, job, err) ||
+	    !atl_ledger_find(&recorded, &store->ledger, job->bookmark, "job.finished", "job", job->id.text, err))
+		return false;
+	const char *stopped_by = recorded ? atl_json_text(recorded, "stopped_by") : "crash";
+
+	job->outcome = recorded ? atl_outcome_parse(atl_json_text(recorded, "outcome")) : ATL_STOPPED;
+	job->exit = atl_json_get(recorded, "exit") ? (int)atl_json_int(recorded, "exit") : -1;
+	job->elapsed_ms = atl_json_int(recorded, "elapsed_ms");
+	atl_replace(&job->stopped_by, *stopped_by ? atl_strdup(stopped_by) : NULL);
+	if (!conclude(store, job, recorded, err))
+		return false;
+	atl_tell(store->observer, ATL_EVENT_NOTE, "job %s had lost its atl; its work is now frozen (%s)", job->id.text,
+		 atl_outcome_name(job->outcome));
+	return true;
+}
+
+/* The record is saved before the command is let go, so a job without one never ran. */
+static bool recover_unstarted(const struct atl_store *store, struct atl_job *job, int active, const char *marker,
+			      struct atl_error *err)
+{
+	atl_autojson *scope = NULL;
+	struct atl_error why;
+
+	atl_json_load(&scope, active, marker, &why);
+	job->task_id = *atl_json_text(scope, "task") ? atl_strdup(atl_json_text(scope, "task")) : NULL;
+	job->client_id = *atl_json_text(scope, "client") ? atl_strdup(atl_json_text(scope, "client")) : NULL;
+	memcpy(job->project.id, marker, sizeof(job->project.id) - 1);
+	atl_error_set(&why, ATL_E_IO, "atl ended before the command started");
+	return atl_abandon(store, job, &why, err);
+}
+
+static bool recover_job(const struct atl_store *store, int active, const char *marker, struct atl_error *err)
+{
+	ATL_AUTO(atl_job) job = { 0 };
+	atl_autofree char *project_id = atl_strndup(marker, sizeof(job.project.id) - 1);
+	atl_autoclose int lock = -1;
+
+	if (!atl_disk_lock(&lock, active, marker, ATL_LOCK_TRY_EXISTING, err))
+		return false;
+	if (lock < 0 || !atl_exists(active, marker))
+		return true;
+	if (atl_job_load(&job, store, project_id, marker + sizeof(job.project.id), err))
+		return recover_started(store, &job, err);
+	return err->errnum == ENOENT && recover_unstarted(store, &job, active, marker, err);
+}
+
+void atl_recover(const struct atl_store *store)
+{
+	ATL_AUTO(atl_list) markers = { 0 };
+	atl_autoclose int active = atl_open_dir(store->dir, ACTIVE);
+	const size_t id_at = sizeof(((struct atl_project *)NULL)->id);
+	struct atl_error err;
+
+	atl_keep_recover(store);
+	if (active >= 0 && !atl_read_names(&markers, active, &err))
+		atl_tell(store->observer, ATL_EVENT_WARNING, "%s", err.message);
+	atl_each (marker, &markers)
+		if (strlen(*marker) == id_at + ATL_ID_SIZE - 1 && !recover_job(store, active, *marker, &err))
+			atl_tell(store->observer, ATL_EVENT_WARNING,
+				 "job %s has lost its atl, and cannot be frozen yet: %s", *marker + id_at, err.message);
+}

@@ -1,0 +1,87 @@
+/* What the job finds waiting for it: the notice, and a home in which ~/NAME still leads to a mount. */
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "private.h"
+
+static void add_section(struct atl_buf *out, const char *title, const struct atl_list *items)
+{
+	if (items->len)
+		atl_buf_addf(out, "\n%s\n", title);
+	atl_each (item, items) {
+		atl_buf_adds(out, "- ");
+		atl_buf_add_safe(out, *item, strlen(*item));
+		atl_buf_addc(out, '\n');
+	}
+}
+
+static void write_notice(struct atl_buf *out, const struct atl_plan *plan, const struct atl_task *task,
+			 const struct atl_copy_report *copy)
+{
+	atl_buf_adds(out, "You are working inside an atl job, on a copy of the project at\n");
+	atl_buf_add_safe(out, plan->tree, strlen(plan->tree));
+	atl_buf_adds(out, "\nIts owner reviews your changes afterwards, and decides what to keep.\n"
+			  "You can write in the copy, $HOME and $TMPDIR; only the copy outlasts the job.\n"
+			  "There is no network but the job's own loopback, and the copy has no .git.\n"
+			  "If you need something that is closed, say so in your output. Do not work around it.\n");
+	if (task->goal)
+		atl_buf_addf(out, "\nThe goal:\n%s\n", task->goal);
+	add_section(out, "Steps:", &task->lists[ATL_STEPS]);
+	add_section(out, "The copy holds only:", &task->lists[ATL_READ]);
+	add_section(out, "Changes can be kept only in:", &task->lists[ATL_CHANGE]);
+	add_section(out, "Changes cannot be kept in:", &task->lists[ATL_PROTECT]);
+	add_section(out, "You can also read:", &plan->mounts);
+	if (copy->hidden.len)
+		atl_buf_adds(
+			out,
+			"\nSome of the project's files are hidden from you. Do not create your own in their place.\n");
+	if (plan->seconds)
+		atl_buf_addf(out, "\nThe job ends after %" PRId64 " seconds.\n", plan->seconds);
+}
+
+/* Passes over a mount that lies within one that is linked already. */
+static bool link_into_home(int home, const char *name, const char *target, struct atl_owner owner,
+			   struct atl_error *err)
+{
+	atl_autofree char *folders = atl_path_parent(name);
+	atl_autoclose int dir = atl_open_dir(home, "");
+
+	for (char *rest = folders, *part; (part = atl_split(&rest, '/'));) {
+		int next;
+
+		if (!atl_disk_folder(&next, dir, part, err))
+			return err->errnum == ELOOP || err->errnum == ENOTDIR;
+		bool owned = owner.uid == geteuid() || atl_disk_chown(dir, part, owner.uid, owner.gid, err);
+
+		atl_close(&dir);
+		dir = next;
+		if (!owned)
+			return false;
+	}
+	return atl_disk_symlink(target, dir, atl_path_base(name), err) || err->errnum == EEXIST;
+}
+
+bool atl_furnish(const struct atl_plan *plan, const struct atl_task *task, const struct atl_copy_report *copy,
+		 struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) notice = { 0 };
+	ATL_AUTO(atl_list) mounts = { 0 };
+	atl_autofree char *real_home = atl_home();
+	atl_autoclose int work = open(plan->work, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	atl_autoclose int home = work < 0 ? -1 : atl_open_dir(work, ATL_WORK_HOME);
+
+	if (home < 0)
+		return atl_fail_errno(err, ATL_E_IO, "cannot open the job's home");
+	atl_list_extend(&mounts, &task->lists[ATL_MOUNT]);
+	atl_sort(&mounts, atl_by_text);
+	atl_each (mount, &mounts) {
+		const char *name = real_home ? atl_path_below(*mount, real_home) : NULL;
+
+		if (name && *name && !link_into_home(home, name, *mount, plan->owner, err))
+			return false;
+	}
+	write_notice(&notice, plan, task, copy);
+	return atl_disk_replace(work, ATL_WORK_NOTICE, notice.data, notice.len, ATL_REBUILDABLE, err) &&
+	       atl_disk_chmod_at(work, ATL_WORK_NOTICE, 0444, err);
+}

@@ -1,0 +1,114 @@
+/* Which job, or task, a command is about. */
+#include "private.h"
+
+static void take_job(struct atl_job *out, struct atl_job *job)
+{
+	*out = *job;
+	*job = (struct atl_job){ 0 };
+}
+
+static bool refuse_choice(struct atl_jobs *choices, struct atl_jobs *jobs, struct atl_error *err)
+{
+	*choices = *jobs;
+	*jobs = (struct atl_jobs){ 0 };
+	return atl_fail(err, ATL_E_AMBIGUOUS, "%zu jobs could be meant", choices->len);
+}
+
+static bool pick_named(struct atl_job *out, struct atl_jobs *choices, const struct atl_store *store,
+		       const struct atl_project *project, const char *name, struct atl_error *err)
+{
+	ATL_AUTO(atl_jobs) jobs = { 0 };
+
+	if (*name && project && !atl_jobs_list(&jobs, store, project, name, err))
+		return false;
+	/* Only a whole id reaches into another project: a mistyped prefix must not change a folder out of sight. */
+	if (!jobs.len && *name && (!project || strlen(name) == ATL_ID_SIZE - 1) &&
+	    !atl_jobs_list(&jobs, store, NULL, name, err))
+		return false;
+	if (!jobs.len) {
+		atl_error_set(err, ATL_E_NOT_FOUND, "there is no job \"%s\" here", name);
+		return atl_exists(AT_FDCWD, name) && atl_next(err, "Put -- before paths.");
+	}
+	if (jobs.len > 1)
+		return refuse_choice(choices, &jobs, err);
+	take_job(out, &jobs.at[0]);
+	return true;
+}
+
+static struct atl_job *latest_keep(const struct atl_jobs *jobs)
+{
+	struct atl_job *latest = NULL;
+
+	atl_each (job, jobs) {
+		const struct atl_keep_mark *mark = atl_job_last_keep(job);
+
+		if (mark && (!latest || mark->order > atl_job_last_keep(latest)->order))
+			latest = job;
+	}
+	return latest;
+}
+
+/* With no job waiting, the newest may still be acted on: the user has just seen it. */
+static bool may_fall_back_on(const struct atl_job *newest, enum atl_purpose purpose)
+{
+	return newest->state == ATL_EMPTY || newest->state == ATL_UNDONE || newest->state == ATL_RUNNING ||
+	       (newest->state == ATL_KEPT && purpose == ATL_TO_KEEP_MORE);
+}
+
+bool atl_pick_job(struct atl_job *out, struct atl_jobs *choices, const struct atl_store *store,
+		  const struct atl_project *project, const char *name, enum atl_purpose purpose, struct atl_error *err)
+{
+	ATL_AUTO(atl_jobs) jobs = { 0 };
+	ATL_AUTO(atl_jobs) waiting = { 0 };
+
+	if (name)
+		return pick_named(out, choices, store, project, name, err);
+	if (!atl_jobs_list(&jobs, store, project, "", err))
+		return false;
+	if (!jobs.len) {
+		atl_error_set(err, ATL_E_NOT_FOUND, "%s has no jobs yet", project->path);
+		return atl_next(err, "Start one with `atl run -- COMMAND`, or see `atl jobs --all`.");
+	}
+	struct atl_job *chosen = purpose == ATL_TO_UNDO ? latest_keep(&jobs) : &jobs.at[jobs.len - 1];
+
+	if (purpose != ATL_TO_LOOK && purpose != ATL_TO_UNDO) {
+		chosen = may_fall_back_on(chosen, purpose) ? chosen : NULL;
+		atl_each (job, &jobs)
+			if (job->state == ATL_WAITING)
+				take_job(atl_push(&waiting), job);
+		/* Build output of the newest job may be what is meant, and an older job must not be taken for it. */
+		if (waiting.len && chosen && purpose == ATL_TO_KEEP_MORE)
+			take_job(atl_push(&waiting), chosen);
+		if (waiting.len > 1)
+			return refuse_choice(choices, &waiting, err);
+		chosen = waiting.len ? &waiting.at[0] : chosen;
+	}
+	if (!chosen) {
+		atl_error_set(err, ATL_E_NOT_FOUND, "%s",
+			      purpose == ATL_TO_UNDO ? "there is no Keep to undo" : "no job is waiting");
+		return atl_next(err, "See `atl jobs`.");
+	}
+	take_job(out, chosen);
+	return true;
+}
+
+bool atl_pick_task(struct atl_task *out, const struct atl_store *store, const struct atl_project *project,
+		   const char *name, struct atl_error *err)
+{
+	ATL_AUTO(atl_task_heads) heads = { 0 };
+	const struct atl_task *found = NULL;
+
+	if (!atl_tasks_list(&heads, store, project, err))
+		return false;
+	atl_each (head, &heads) {
+		/* A few letters are more likely a command, such as cc, than an id. */
+		if (strlen(name) < 4 || !atl_starts_with(head->task.id, name))
+			continue;
+		if (found) {
+			atl_error_set(err, ATL_E_AMBIGUOUS, "more than one task's id starts with %s", name);
+			return atl_next(err, "See `atl tasks`.");
+		}
+		found = &head->task;
+	}
+	return !found || atl_task_load(out, store, found->fingerprint, err);
+}

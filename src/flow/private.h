@@ -1,0 +1,31 @@
+/* What the flows' files share. */
+#ifndef ATL_FLOW_PRIVATE_H
+#define ATL_FLOW_PRIVATE_H
+
+#include "atl/flow.h"
+
+/* planning.c: from a locked task to a fence plan. */
+
+bool atl_plan_for(struct atl_plan *out, enum atl_tier tier, const struct atl_store *store, const struct atl_job *job,
+		  const struct atl_task *task, const struct atl_copy_report *copy, struct atl_error *err);
+/* Warns of whatever will not be in the job as the user may expect it. */
+void atl_plan_review(const struct atl_plan *plan, const struct atl_task *task, const struct atl_observer *observer);
+
+/* furnish.c: the notice, and what is in the private home. */
+
+bool atl_furnish(const struct atl_plan *plan, const struct atl_task *task, const struct atl_copy_report *copy,
+		 struct atl_error *err);
+
+/* active.c: a job has a marker in active/ from before its first file until after its last. */
+
+/* Creates the marker, and holds its lock for as long as *out is open. */
+bool atl_active_claim(int *out, const struct atl_store *store, const struct atl_job *job, struct atl_error *err);
+/* The lock that the keeper holds while any process of the job lives. */
+bool atl_active_life_lock(int *out, int job_dir, enum atl_lock_mode mode, struct atl_error *err);
+/* Removes a job whose command never started, and records why. */
+bool atl_abandon(const struct atl_store *store, const struct atl_job *job, const struct atl_error *why,
+		 struct atl_error *err);
+/* Freezes the change, records the outcome that *job has, and removes the copy and the marker. */
+bool atl_conclude(const struct atl_store *store, struct atl_job *job, struct atl_error *err);
+
+#endif

@@ -1,0 +1,187 @@
+/* One job, from the choice of tier to the frozen change. */
+#include "private.h"
+
+enum { NAMES_RECORDED = 200 };
+
+struct run {
+	const struct atl_store *store;
+	const struct atl_run_request *request;
+	struct atl_job *job;
+	enum atl_tier tier;
+	struct atl_copy_report copy;
+	struct atl_plan plan;
+	int marker, job_dir, life;
+};
+
+static void run_release(struct run *r)
+{
+	atl_copy_report_release(&r->copy);
+	atl_plan_release(&r->plan);
+	atl_close(&r->life);
+	atl_close(&r->job_dir);
+	atl_close(&r->marker);
+}
+
+/* Leaves the work folder in place if the tier works. */
+static bool attempt(const struct atl_store *store, enum atl_tier tier, const char *work, struct atl_error *err)
+{
+	struct atl_error ignored;
+
+	if (atl_work_create(work, err) && atl_fence_try(tier, store->path, work, err))
+		return true;
+	atl_work_remove(work, &ignored);
+	return false;
+}
+
+bool atl_try_tier(cJSON **limits, const struct atl_store *store, enum atl_tier tier, struct atl_error *err)
+{
+	ATL_AUTO(atl_plan) plan = { 0 };
+	atl_autofree char *work = atl_work_path(tier, store, atl_new_id().text);
+
+	if (!attempt(store, tier, work, err))
+		return false;
+	atl_plan_init(&plan, tier, NULL, store->path, work);
+	*limits = atl_plan_limits(&plan);
+	return atl_work_remove(work, err);
+}
+
+static bool choose_tier(struct run *r, struct atl_error *err)
+{
+	r->tier = ATL_NAMESPACES;
+	if (r->request->tier && !atl_tier_parse(&r->tier, r->request->tier, err))
+		return false;
+	r->job->work = atl_work_path(r->tier, r->store, r->job->id.text);
+	return atl_work_create(r->job->work, err);
+}
+
+static bool make_plan(struct run *r, struct atl_error *err)
+{
+	atl_plan_release(&r->plan);
+	return atl_plan_for(&r->plan, r->tier, r->store, r->job, r->request->task, &r->copy, err);
+}
+
+static bool make_copy(struct run *r, struct atl_error *err)
+{
+	const struct atl_project *project = &r->job->project;
+	atl_autoclose int hold = -1, tree = -1, start = -1;
+
+	if (!atl_work_open_tree(&tree, r->job->work, err) || !atl_project_hold(&hold, r->store, project, err) ||
+	    !atl_copy_make(&r->copy, &(struct atl_copy){ r->store, project, r->request->task, r->job_dir, tree },
+			   atl_fence_owner(), err))
+		return false;
+	start = atl_open_dir(tree, project->subfolder);
+	if (start >= 0)
+		return true;
+	atl_error_set(err, ATL_E_INPUT, "the job cannot start in %s, which it may not see", project->subfolder);
+	return atl_next(err, "Run atl from the project's root.");
+}
+
+static void put_names(cJSON *object, const char *key, const struct atl_list *names)
+{
+	atl_autofree char *count_key = atl_format("%s_count", key);
+
+	atl_json_put_list(object, key, &(struct atl_list){ names->at, ATL_MIN(names->len, NAMES_RECORDED), 0 });
+	atl_json_put_int(object, count_key, (int64_t)names->len);
+}
+
+static bool record_opening(const struct run *r, struct atl_error *err)
+{
+	const struct atl_job *job = r->job;
+	atl_autojson *body = atl_json_object();
+
+	atl_json_put_int(body, "version", r->request->task->version);
+	atl_json_put_text(body, "fingerprint", job->fingerprint);
+	atl_json_put_path(body, "project", job->project.path);
+	atl_json_put_text(body, "tier", atl_tier_name(r->tier));
+	atl_json_put_text(body, "plan", atl_json_text(job->fence, "plan"));
+	atl_json_put_text(body, "copy", r->copy.method);
+	put_names(body, "hidden", &r->copy.hidden);
+	cJSON *held = atl_json_put(body, "held_by", atl_json_object());
+
+	atl_json_each (limit, atl_json_get(job->fence, "limits"))
+		atl_json_put_text(held, atl_json_text(limit, "limit"), atl_json_text(limit, "held_by"));
+	atl_json_put(body, "kernel", atl_fence_kernel());
+	atl_json_put_text(body, "atl", ATL_VERSION);
+	return atl_job_record(r->store, job, "job.opened", body, err);
+}
+
+static bool open_job(void *context, struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) plan = { 0 };
+	struct run *r = context;
+	struct atl_job *job = r->job;
+	const struct atl_opening opening = { job, r->request->task, &r->plan, &r->copy };
+
+	atl_plan_text(&plan, &r->plan);
+	job->fence = atl_json_object();
+	atl_json_put_text(job->fence, "tier", atl_tier_name(r->tier));
+	atl_json_put_text(job->fence, "plan", atl_sha256_hex(plan.data, plan.len).text);
+	atl_json_put(job->fence, "limits", atl_plan_limits(&r->plan));
+	job->copy = atl_json_object();
+	atl_json_put_text(job->copy, "method", r->copy.method);
+	atl_json_put_int(job->copy, "files", (int64_t)r->copy.files);
+	atl_json_put_int(job->copy, "bytes", (int64_t)r->copy.bytes);
+	put_names(job->copy, "hidden", &r->copy.hidden);
+	put_names(job->copy, "unreadable", &r->copy.unreadable);
+	if (!atl_disk_replace(r->job_dir, "plan", plan.data, plan.len, ATL_REBUILDABLE, err) ||
+	    !record_opening(r, err) || !atl_job_save(r->store, job, err))
+		return false;
+	atl_emit(r->store->observer, &(struct atl_event){ .kind = ATL_EVENT_JOB_OPENED, .subject = &opening });
+	atl_plan_review(&r->plan, r->request->task, r->store->observer);
+	return true;
+}
+
+/* The plan is made before the copy too, so that a bad mount is refused before a long wait. */
+static bool launch(struct run *r, struct atl_ending *ending, struct atl_error *err)
+{
+	struct atl_job *job = r->job;
+
+	return atl_project_next_order(&job->order, r->store, &job->project, err) &&
+	       atl_ledger_bookmark(&job->bookmark, &r->store->ledger, err) &&
+	       atl_active_claim(&r->marker, r->store, job, err) && atl_job_create(&r->job_dir, r->store, job, err) &&
+	       atl_active_life_lock(&r->life, r->job_dir, ATL_LOCK_WAIT, err) && choose_tier(r, err) &&
+	       make_plan(r, err) && make_copy(r, err) && make_plan(r, err) &&
+	       atl_furnish(&r->plan, r->request->task, &r->copy, err) &&
+	       atl_supervise(ending, &(struct atl_supervision){ &r->plan, r->request->output, r->life, open_job, r },
+			     err);
+}
+
+static void note_ending(struct atl_job *job, const struct atl_ending *ending)
+{
+	job->exit = ending->exit;
+	job->elapsed_ms = ending->elapsed_ms;
+	job->stopped_by = atl_strdup(ending->timed_out	? "timeout"
+				     : ending->signal	? "signal"
+				     : ending->exit < 0 ? "crash"
+							: NULL);
+	job->outcome = job->stopped_by ? ATL_STOPPED : ending->exit ? ATL_FAILED : ATL_SUCCEEDED;
+}
+
+bool atl_run(struct atl_job *job, struct atl_ending *ending, const struct atl_store *store,
+	     const struct atl_run_request *request, struct atl_error *err)
+{
+	ATL_AUTO(run) r = { .store = store, .request = request, .job = job, .marker = -1, .job_dir = -1, .life = -1 };
+	struct atl_error later;
+
+	*job = (struct atl_job){ .id = atl_new_id(),
+				 .exit = -1,
+				 .started = atl_strdup(atl_time_text().text),
+				 .task_id = atl_strdup(request->task->id),
+				 .fingerprint = atl_strdup(request->task->fingerprint),
+				 .client_id = atl_strdup(request->task->client_id) };
+	atl_project_at(&job->project, request->project->path);
+	if (!launch(&r, ending, err)) {
+		if (!atl_abandon(store, job, err, &later))
+			atl_tell(store->observer, ATL_EVENT_WARNING, "%s; the next atl command will tidy up",
+				 later.message);
+		atl_job_release(job);
+		return false;
+	}
+	note_ending(job, ending);
+	if (atl_conclude(store, job, err))
+		return true;
+	atl_autofree char *next = atl_strdup(atl_error_next(err));
+
+	atl_error_prefix(err, "job %s ran, but its work is not frozen yet", job->id.text);
+	return atl_next(err, "%s Nothing is lost: the next atl command freezes it.", next);
+}
