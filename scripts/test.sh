@@ -1,0 +1,36 @@
+#!/bin/sh
+# Runs every test: test.sh BUILD UNIT-TEST...
+set -eu
+
+build=$1
+shift
+export PYTHONDONTWRITEBYTECODE=1
+
+for program; do
+	"$program"
+done
+/usr/bin/python3 -m pytest -q -n 2 tests/recordcheck
+
+# The end-to-end tests run from a copy that anyone can read, wherever the checkout lies.
+stage=$(mktemp -d)
+trap 'rm -rf "$stage"' EXIT
+mkdir "$stage/build"
+cp -R Makefile README.md setup.cfg docs profiles recordcheck scripts tests "$stage"
+cp "$build/atl" "$build/atl-testing" "$stage/build"
+chmod -R a+rX "$stage"
+cd "$stage"
+
+# suite TIER PYTEST-ARGUMENT...
+suite() {
+	tier=$1
+	shift
+	echo "End to end: $tier tier, as $(id -un)"
+	ATL_TEST_TIER=$tier /usr/bin/python3 -m pytest -q -n 4 "$@"
+	if [ "$(id -u)" = 0 ]; then
+		echo "End to end: $tier tier, as nobody"
+		ATL_TEST_TIER=$tier HOME=/nonexistent setpriv --reuid 65534 --regid 65534 --clear-groups \
+			/usr/bin/python3 -m pytest -q -n 4 "$@"
+	fi
+}
+
+suite namespaces tests/e2e
