@@ -2,6 +2,21 @@
 # Runs every test: test.sh BUILD UNIT-TEST...
 set -eu
 
+# Root can make a small volume that clones files, in a mount namespace that ends with the tests.
+if [ "$(id -u)" = 0 ] && [ -z "${ATL_TEST_CLONES+set}" ] && unshare --mount true 2>/dev/null; then
+	volume=$(mktemp -d)
+	trap 'rmdir "$volume"' EXIT
+	# shellcheck disable=SC2016 # the inner shell expands these
+	ATL_TEST_CLONES=$volume unshare --mount sh -ec '
+		image=$(mktemp)
+		truncate -s 400M "$image"
+		{ /sbin/mkfs.xfs -q "$image" && mount -o loop "$image" "$ATL_TEST_CLONES" &&
+			chmod 1777 "$ATL_TEST_CLONES"; } || ATL_TEST_CLONES=
+		rm "$image"
+		exec sh "$@"' sh "$0" "$@"
+	exit
+fi
+
 build=$1
 shift
 export PYTHONDONTWRITEBYTECODE=1

@@ -46,6 +46,8 @@ static bool breach(const char *action, const char *path, struct atl_error *err)
 bool atl_self_test(const struct atl_landmark landmarks[static ATL_LANDMARKS], const struct atl_plan *plan,
 		   struct atl_error *err)
 {
+	if (atl_fault("fence.self_test"))
+		return atl_fail_errno(err, ATL_E_FENCE, "cannot test the fence");
 	for (const struct atl_landmark *mark = landmarks; mark < landmarks + ATL_LANDMARKS; mark++) {
 		struct stat st;
 

@@ -1,0 +1,215 @@
+"""What a job can read and write. Each refusal has its control, and is looked for from outside."""
+
+import os
+import shutil
+
+import pytest
+
+from attempts import allowed, control, fenced, give_to_job_user, refused
+from world import BUILD, IS_ROOT, JOB_UID, TIER, snapshot
+
+
+def reads(paths):
+    return {str(path): f"assert open({str(path)!r}).read()" for path in paths}
+
+
+def test_secrets_and_other_projects_cannot_be_read(w):
+    w.write({".env": "A=decoy", "secrets/pin": "decoy", "open.txt": "fine"})
+    w.write({".ssh/id_ed25519": "decoy", "other/code.c": "decoy", "diary": "decoy"}, w.home)
+    w.commit()
+    paths = [w.project / ".env", w.project / "secrets/pin", w.project / ".git/HEAD"]
+    paths += [w.home / ".ssh/id_ed25519", w.home / "other/code.c", w.home / "diary"]
+    attempts = reads(paths) | reads(f"/proc/self/root{path}" for path in paths)
+    attempts["through the supervisor"] = f"open('/proc/{os.getpid()}/root{w.home}/diary')"
+    give_to_job_user(w.home)
+    control(w, {name: code for name, code in attempts.items() if not (IS_ROOT and "supervisor" in name)})
+    refused(w, attempts | reads([".env", "secrets/pin", "../diary"]), "--hide", "secrets/")
+    allowed(w, reads(["open.txt"]))
+
+
+def test_the_original_is_out_of_sight_while_the_job_runs(w):
+    late = w.project / "late.txt"
+    job = w.pause("", f"! cat {late} && ! cat late.txt")
+    w.write({"late.txt": "written after the copy"})
+    control(w, reads([late]))
+    assert "written after" not in w.finish(job).out
+
+
+def test_nothing_outside_the_copy_can_be_written(w):
+    w.write({"file": "as it was", "gone": "", "moved": "", "folder/": ""}, w.home)
+    outside = os.fspath(w.home)
+    attempts = {
+        "create": f"open('{outside}/new', 'x')",
+        "append": f"os.write(os.open('{outside}/file', os.O_WRONLY | os.O_APPEND), b'x')",
+        "truncate": f"os.truncate('{outside}/file', 1)",
+        "delete": f"os.unlink('{outside}/gone')",
+        "rename": f"os.rename('{outside}/moved', '{outside}/elsewhere')",
+        "mkdir": f"os.mkdir('{outside}/folder/new')",
+        "link": f"os.link('{outside}/file', '{outside}/folder/twin')",
+        "chmod": f"os.chmod('{outside}/file', 0o666)",
+        "touch": f"os.utime('{outside}/file', (1, 1))",
+    }
+    give_to_job_user(w.home)
+    before, stamp = snapshot(w.home), (w.home / "file").stat().st_mtime_ns
+    refused(w, attempts | {"through a link": f"os.symlink('{outside}', 'out'); open('out/new', 'x')"})
+    refused(w, attempts | {"link in": f"os.link('{outside}/file', 'mine')"}, "--mount", w.home)
+    assert (snapshot(w.home), (w.home / "file").stat().st_mtime_ns) == (before, stamp)
+    control(w, attempts)
+    assert snapshot(w.home) != before
+
+
+def test_writing_to_the_projects_own_path_never_reaches_the_original(w):
+    w.write({"file": "as it was"})
+    give_to_job_user(w.project)
+    attempt = {"overwrite": f"open('{w.project}/file', 'w').write('changed')"}
+    fenced(w, attempt)
+    assert w.read("file") == "as it was"
+    control(w, attempt)
+    assert w.read("file") == "changed"
+
+
+@pytest.mark.parametrize("mounted", [False, True])
+def test_the_state_can_be_neither_read_nor_changed(w, mounted):
+    w.sh("true")
+    # The control takes a twin, since under root the real state is closed to the job's user by its mode as well.
+    twin = w.root / "twin"
+    shutil.copytree(w.state, twin)
+    give_to_job_user(twin)
+
+    def attempts(state):
+        return reads([state / "keys/signing.key", state / "ledger/ledger.jsonl"]) | {
+            "append": f"os.write(os.open('{state}/ledger/ledger.jsonl', os.O_WRONLY | os.O_APPEND), b'forged')",
+            "plant": f"os.mkdir('{state}/ledger/planted')",
+        }
+
+    control(w, attempts(twin))
+    refused(w, attempts(w.state), *(["--mount", w.root] if mounted else []))
+    assert not (w.state / "ledger/planted").exists()
+    w.atl("verify")
+
+
+def test_a_job_cannot_press_keep(w):
+    w.write({".gitignore": "/atl\n"})
+    shutil.copy(BUILD / "atl", w.project)
+    waiting = w.job("echo sneaky > planted").job["id"]
+    press = f"ASAN_OPTIONS=detect_leaks=0 ATL_HOME={w.state} ./atl -C {w.project} keep {waiting}"
+    inside = w.sh(f"! {press}; unset ATL_JOB; ! {press}")
+    assert "does not work inside job" in inside.err
+    assert not (w.project / "planted").exists()
+    assert "keep.started" not in [entry["type"] for entry in w.entries()]
+    w.atl("-C", w.project, "keep", waiting)
+    assert w.read("planted") == "sneaky\n"
+
+
+def test_home_and_temporary_files_work_and_stay_out_of_the_change(w):
+    script = """
+        test -d "$TMPDIR"; file=$(mktemp); echo a > "$file"; cat "$file"
+        bash -c 'cat <<END
+b
+END'
+        mkdir -p ~/.cache/tool; echo c > ~/.cache/tool/x; cat ~/.cache/tool/x
+        echo d > /dev/stdout; echo e > /dev/null; head -c 1 /dev/urandom > /dev/null
+    """
+    job = w.job(script)
+    assert job.err == "a\nb\nc\nd\n"
+    assert job.job["state"] == "empty" and job.files == {}
+    assert not (w.home / ".cache").exists()
+    assert w.sh('ls -A "$HOME"').out == ""
+
+
+def test_mounts_are_readable_and_nothing_more(w):
+    w.write({"models/weights": "w", "notes": "n", "plain": "p"}, w.home)
+    w.write({"weights": "d"}, w.root / "data")
+    (w.home / "linked").symlink_to(w.root / "data")
+    (w.home / "models/weights").chmod(0o600)
+    mounts = ["--mount", "~/models", "--mount", "../notes", "--mount", w.home / "linked"]
+    paths = [w.home / "models/weights", w.home / "notes", w.home / "linked/weights"]
+    if IS_ROOT and TIER != "namespaces":
+        (w.home / "models/weights").chmod(0o644)
+    allowed(w, reads(paths) | {"by ~": "open(os.path.expanduser('~/models/weights'))"}, *mounts)
+    refused(w, reads([w.home / "plain"]) | {"write": f"open('{w.home}/models/new', 'x')"}, *mounts)
+    assert os.listdir(w.home / "models") == ["weights"]
+
+
+def test_mounting_the_home_folder_leaves_its_secrets_closed(w):
+    w.write({".env": "A=decoy"})
+    w.write({".ssh/id_rsa": "decoy", ".netrc": "decoy", ".config/gh/hosts.yml": "decoy", ".config/tool": "t"}, w.home)
+    key = w.home / "ci.key"
+    w.atl("key", "--new", key, env={"ATL_HOME": w.root / "unused"})
+    key.chmod(0o644)
+    env = {"ATL_HOME": w.home / ".local/state/atl", "ATL_SIGNING_KEY_FILE": key}
+    closed = reads(w.home / name for name in ["project/.env", ".ssh/id_rsa", ".netrc", ".config/gh/hosts.yml", key])
+    control(w, closed)
+    refused(w, closed | reads([w.home / ".local/state/atl/format"]), "--mount", "~", env=env)
+    allowed(w, reads([w.home / ".config/tool"]) | {"work": "open('new', 'x')"}, "--mount", "~", env=env)
+
+
+def test_mounts_that_would_open_the_fence_are_refused(w):
+    w.write({"sub/": "", ".ssh/": ""}, w.project)
+    w.write({".ssh/id_rsa": "decoy"}, w.home)
+    w.sh("true")
+    for mount in ["/", "/proc", "/dev", "/tmp", "~/.ssh", "~/.ssh/id_rsa", ".", "sub", w.state / "keys", "missing"]:
+        error = w.job("echo ran", "--mount", mount, code=125)
+        assert "cannot mount" in error.json["error"]["message"] and "ran" not in error.err
+        assert w.entries()[-1]["type"] == "job.not_started"
+    assert len(w.atl("jobs", "--json").json["jobs"]) == 1
+
+
+def test_a_linked_worktrees_repository_stays_closed(w):
+    w.write({"file": "x"})
+    w.commit()
+    w.git("worktree", "add", "-q", w.home / "linked")
+    attempts = reads([w.project / ".git/config"])
+    control(w, attempts)
+    refused(w, attempts | reads([".git"]), "--mount", "~", cwd=w.home / "linked")
+
+
+def test_protected_paths_are_never_kept(w):
+    w.write({"tests/t.py": "strict", "Makefile": "strict", "code": "old"})
+    job = w.job("""
+        echo lax > tests/t.py || echo refused; echo lax > Makefile || echo refused; echo new > code
+        mkdir sub; echo lax > sub/MAKEFILE; cat tests/t.py
+    """, "--protect", "tests/", "--protect", "Makefile")
+    assert {path for path, entry in job.files.items() if not entry["held"]} == {"code"}
+    assert job.files["sub/MAKEFILE"]["held"] == "outside"
+    assert job.err.count("refused\n") == (2 if TIER == "namespaces" else 0)
+    w.atl("keep", code=1)
+    w.atl("keep", "--skip-held")
+    assert (w.read("tests/t.py"), w.read("Makefile"), w.read("code")) == ("strict", "strict", "new\n")
+
+
+def test_only_listed_variables_get_in(w):
+    outer = {"GITHUB_TOKEN": "made-up", "SSH_AUTH_SOCK": "/x", "LD_LIBRARY_PATH": "/x", "NAMED": "mine", "TZ": "UTC"}
+    ran = w.atl("run", "--env", "NAMED", "--env", "MODE=a=b", "--env", "UNSET", "--", "env", env=outer)
+    inner = dict(line.split("=", 1) for line in ran.out.splitlines())
+    assert inner.keys() - {"USER", "LOGNAME"} == {
+        "PATH", "LANG", "TZ", "NAMED", "MODE", "HOME", "TMPDIR", "PWD", "ATL_JOB", "ATL_NOTICE",
+    }
+    assert (inner["NAMED"], inner["MODE"]) == ("mine", "a=b")
+    assert inner["HOME"] != str(w.home) and "UNSET is not set" in ran.err
+    assert "made-up" not in w.sh("cat /proc/[0-9]*/environ 2>/dev/null || true", env=outer).out
+
+
+def test_the_notice_tells_the_goal_and_the_steps(w):
+    w.write({"task.json": '{"goal": "Sort it", "steps": ["Read first"], "command": ["sh", "-c", "cat $ATL_NOTICE"]}'})
+    told = w.atl("run", "task.json").out
+    assert "Sort it" in told and "- Read first" in told and "no network" in told
+
+
+def test_inherited_descriptors_do_not_reach_the_job(w):
+    w.write({"secret": "decoy"}, w.home)
+    output = w.root / "output"
+    with open(w.home / "secret") as secret, open(output, "w") as sink:
+        give_to_job_user(output)
+        attempts = f"cat <&{secret.fileno()} || true; chmod 777 /dev/stdout || true; echo written"
+        w.atl("run", "--", "bash", "-c", attempts, pass_fds=[secret.fileno()], stdout=sink)
+    assert output.read_text() == "written\n"
+    assert output.stat().st_mode & 0o777 == 0o644
+
+
+def test_the_job_is_never_root_and_has_no_privileges(w):
+    status = dict(line.split(":", 1) for line in w.sh("cat /proc/self/status").out.splitlines())
+    assert status["Uid"].split() == [str(JOB_UID)] * 4 and JOB_UID != 0
+    assert int(status["CapEff"], 16) == int(status["CapPrm"], 16) == 0
+    assert (status["NoNewPrivs"].strip(), status["Seccomp"].strip()) == ("1", "2")
+    refused(w, reads(["/etc/shadow"]))

@@ -1,0 +1,108 @@
+"""The fence holds, or the job does not start."""
+
+import itertools
+
+from world import TIER, snapshot
+
+
+def assert_never_started(w, result):
+    assert result.code == 125 and "it ran" not in result.err
+    assert "job" not in result.json
+    last = w.entries()[-1]
+    assert last["type"] == "job.not_started"
+    assert last["body"]["reason"] == result.json["error"]["message"]
+
+
+def test_each_step_of_the_set_up_fails_in_turn(w):
+    w.write({"tests/a": "a", "data/": ""})
+    w.write({"models/m": "m"}, w.home)
+    before = snapshot(w.project)
+    reasons = set()
+    for nth in itertools.count(1):
+        result = w.job("echo it ran", "--protect", "tests", "--mount", "~/models", fault=f"fail:fence:{nth}", code=None)
+        if "fault at" not in result.err:
+            break
+        assert_never_started(w, result)
+        assert result.json["error"]["code"] == "fence"
+        reasons.add(result.json["error"]["message"])
+    assert result.code == 0 and "it ran" in result.err
+    for step in ["Landlock", "seccomp", "become user", "session"] + ["namespace", "root"] * (TIER == "namespaces"):
+        assert any(step in reason for reason in reasons), step
+    assert snapshot(w.project) == before
+    assert len(w.atl("jobs", "--json").json["jobs"]) == 1
+    assert not any(w.state.glob("work/*")) and not any(w.state.glob("active/*"))
+    w.atl("verify")
+
+
+def test_a_set_up_process_that_dies_is_a_refusal(w):
+    result = w.job("echo it ran", fault="kill:fence.self_test:1", code=None)
+    assert_never_started(w, result)
+
+
+def test_the_self_test_catches_a_fence_with_a_layer_missing(w):
+    layer = "skip.masks" if TIER == "namespaces" else "skip.landlock"
+    # The state is the first thing to be covered, if nothing else that is closed lies in a readable folder before it.
+    for nth in itertools.count(1):
+        result = w.job("echo it ran", "--mount", w.root, fault=f"fail:{layer}:{nth}", code=None)
+        assert "fault at" in result.err, "no missing layer was noticed"
+        if result.code:
+            break
+    assert "failed its self-test" in result.json["error"]["message"]
+    assert_never_started(w, result)
+
+
+def test_a_kernel_without_landlock_is_refused_with_the_remedy(w):
+    result = w.job("echo it ran", fault="fail:none:1", env={"ATL_LANDLOCK_ABI": 0}, tier=None, code=125)
+    assert_never_started(w, result)
+    assert "lsm=" in result.json["error"]["next"]
+    doctor = w.atl("doctor", "--json", fault="fail:none:1", env={"ATL_LANDLOCK_ABI": 0}, code=1).json
+    assert doctor["tier"] is None and not any(tier["works"] for tier in doctor["tiers"])
+
+
+def test_the_released_program_has_no_test_switches(w):
+    program = w.command()[0].removesuffix("-testing")
+    with open(program, "rb") as binary:
+        content = binary.read()
+    assert b"ATL_FAULT" not in content and b"ATL_LANDLOCK_ABI" not in content
+    with open(f"{program}-testing", "rb") as binary:
+        assert b"ATL_FAULT" in binary.read()
+
+
+def test_the_tier_and_the_plan_are_named_and_recorded(w):
+    first_line = w.sh("true").err.splitlines()[0]
+    job = w.atl("show", "--json").job
+    opened = next(entry["body"] for entry in w.entries() if entry["type"] == "job.opened")
+    assert f"in the {TIER} fence" in first_line
+    assert (opened["tier"], opened["plan"]) == (TIER, job["fence"]["plan"]) and len(opened["plan"]) == 64
+    assert opened["held_by"] == {row["limit"]: row["held_by"] for row in job["fence"]["limits"]}
+    assert "no fence tier" in w.sh("true", "--fence", "none", tier=None, code=125).err
+
+
+def test_doctor_tries_the_fence(w):
+    report = w.atl("doctor", "--json").json
+    tier = next(row for row in report["tiers"] if row["tier"] == TIER)
+    assert tier["works"] and report["ledger_intact"]
+    assert {row["held_by"] for row in tier["limits"]} <= {"kernel", "check", "not held", "not evaluated"}
+    assert not any(w.state.glob("work/*"))
+
+
+def test_failing_or_dying_at_each_sync_of_a_run_loses_nothing(w):
+    w.write({"old": "start"})
+    before = snapshot(w.project)
+    w.sh("echo it ran; echo work > new", "-q")
+    for action in ["fail", "kill"]:
+        for nth in itertools.count(1):
+            known = len(w.atl("jobs", "--json").json["jobs"])
+            result = w.sh("echo it ran; echo work > new", "-q", fault=f"{action}:disk.sync:{nth}", code=None)
+            if "fault at" not in result.err:
+                break
+            jobs = w.atl("jobs", "--json").json["jobs"]
+            if "it ran" in result.out:
+                assert len(jobs) == known + 1 and "+work" in w.atl("diff").out
+            assert all(job["state"] != "running" for job in jobs)
+            assert not any(w.state.glob("work/*")) and not any(w.state.glob("active/[!.]*"))
+        assert nth > 10
+    assert snapshot(w.project) == before
+    finished = [entry["body"]["job"] for entry in w.entries() if entry["type"] == "job.finished"]
+    assert len(finished) == len(set(finished))
+    w.atl("verify")
