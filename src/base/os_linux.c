@@ -102,6 +102,7 @@ int atl_os_attributes_set(int fd, const struct atl_buf *attributes)
 {
 	/* A new file inherits its folder's default ACL, which the one that it replaces may not have had. */
 	fremovexattr(fd, "system.posix_acl_access");
+	fremovexattr(fd, "system.posix_acl_default");
 	/* An ACL may take away the right to set the others. */
 	return set_attributes(fd, attributes, false) < 0 ? -1 : set_attributes(fd, attributes, true);
 }
