@@ -27,4 +27,4 @@ shellcheck scripts/*.sh .ci/run
 
 echo "clang-tidy"
 find src tests -name '*.c' -print0 |
-	xargs -0 -P "$(getconf _NPROCESSORS_ONLN)" -I FILE clang-tidy --quiet FILE -- "$@" -fno-caret-diagnostics
+	xargs -0 -P "$(getconf _NPROCESSORS_ONLN)" -I {} clang-tidy --quiet {} -- "$@" -fno-caret-diagnostics

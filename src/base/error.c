@@ -65,7 +65,7 @@ static void compose(char *out, size_t size, const char *suffix, const char *form
 	if (suffix)
 		atl_buf_addf(&text, ": %s", suffix);
 	if (text.len < size) {
-		memcpy(out, text.data, text.len + 1);
+		memcpy(out, atl_buf_text(&text), text.len + 1);
 		return;
 	}
 	/* The cause stands at the end, so it is the middle that goes. */

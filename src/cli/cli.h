@@ -97,7 +97,7 @@ void atl_end_line(struct atl_cli *cli);
 ATL_PRINTF(3, 4) void atl_say(struct atl_cli *cli, enum atl_style style, const char *format, ...);
 /* Bytes that must arrive exactly. They are atl's own, or are not going to a terminal. */
 void atl_put_exact(struct atl_cli *cli, const struct atl_buf *bytes);
-void atl_show_event(void *cli, const struct atl_event *event);
+void atl_show_event(void *context, const struct atl_event *event);
 /* Prints the error or the JSON object, and gives the exit code. */
 int atl_conclude_output(struct atl_cli *cli, bool ok);
 
