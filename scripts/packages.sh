@@ -19,6 +19,7 @@ test libcmocka-dev library cmocka
 test python3-pytest module pytest
 test python3-pytest-xdist module xdist
 test git program git
+test nodejs program /usr/bin/node
 test acl program setfacl
 test xfsprogs program /sbin/mkfs.xfs
 lint clang-format program clang-format
@@ -53,7 +54,7 @@ packages=$(missing "$@")
 
 if [ "$action" = check ] || ! command -v apt-get >/dev/null; then
 	echo "Missing (by their Debian names):$packages" >&2
-	echo "On Debian, get them with: sudo apt-get install$packages" >&2
+	echo "On Debian or Ubuntu, get them with: sudo apt-get install$packages" >&2
 	[ "$action" != check ] || echo "Or run 'make demo' or 'make test', which get what they need." >&2
 	exit 1
 fi

@@ -49,3 +49,10 @@ suite() {
 }
 
 suite namespaces tests/e2e
+suite landlock tests/e2e
+for abi in 3 4 6; do
+	echo "With Landlock capped at ABI $abi"
+	export ATL_TEST_ABI="$abi"
+	suite namespaces tests/e2e/test_fence_*.py
+	suite landlock tests/e2e/test_fence_*.py
+done

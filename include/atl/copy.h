@@ -25,7 +25,8 @@ struct atl_copy_report {
 	struct atl_list hidden;	    /* topmost paths; a folder ends in a slash */
 	struct atl_list unreadable; /* what could not be copied, each with the reason */
 	struct atl_list protect;    /* topmost protected files and folders in the copy */
-	struct atl_list git_dirs;   /* absolute: where the original's repositories lie */
+	struct atl_list virtualenvs;
+	struct atl_list git_dirs; /* absolute: where the original's repositories lie */
 };
 
 /* Fills the empty tree, giving everything to owner, and stores the starting content and the manifest. */

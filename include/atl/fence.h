@@ -8,7 +8,7 @@
 #include "atl/copy.h"
 
 /* From the strongest down. */
-enum atl_tier { ATL_NAMESPACES, ATL_TIERS };
+enum atl_tier { ATL_NAMESPACES, ATL_LANDLOCK, ATL_TIERS };
 
 const char *atl_tier_name(enum atl_tier tier);
 bool atl_tier_parse(enum atl_tier *out, const char *name, struct atl_error *err);
@@ -19,11 +19,13 @@ struct atl_owner atl_fence_owner(void);
 
 #define ATL_WORK_TREE "tree"
 #define ATL_WORK_HOME "home"
+#define ATL_WORK_TMP "tmp"
+#define ATL_WORK_SHM "shm"
 #define ATL_WORK_NOTICE "notice"
 
 /* Where a job of this tier has its work folder. */
 char *atl_work_path(enum atl_tier tier, const struct atl_store *store, const char *id);
-/* Creates it, with an empty tree and home. */
+/* Creates it, with its empty folders. */
 bool atl_work_create(const char *path, struct atl_error *err);
 bool atl_work_open_tree(int *out, const char *path, struct atl_error *err);
 bool atl_work_remove(const char *path, struct atl_error *err);
@@ -43,7 +45,7 @@ struct atl_plan {
 	struct atl_owner owner;
 	char *original, *state, *work;
 	/* Where the job finds its own things. */
-	char *tree, *home, *tmp, *notice, *cwd;
+	char *tree, *home, *tmp, *shm, *notice, *cwd;
 	struct atl_list system, mounts; /* readable */
 	struct atl_list devices;
 	struct atl_list closed;
@@ -71,6 +73,9 @@ void atl_plan_release(struct atl_plan *plan);
 cJSON *atl_plan_limits(const struct atl_plan *plan);
 /* Facts about this machine's kernel, for `doctor` and the ledger. */
 cJSON *atl_fence_kernel(void);
+
+/* An AppArmor profile that lets this program create user namespaces. */
+bool atl_fence_apparmor(struct atl_buf *out, struct atl_error *err);
 
 /* Running. */
 

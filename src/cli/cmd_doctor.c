@@ -44,9 +44,22 @@ static const cJSON *try_tiers(struct atl_cli *cli)
 		atl_json_put_text(row, "remedy", works ? NULL : atl_error_next(&cli->err));
 		atl_json_put(row, "limits", limits ? limits : atl_json_array());
 		print_finding(cli, atl_tier_name(tier), works, works ? "works" : cli->err.message);
+		if (!works)
+			print_finding(cli, "", true, atl_error_next(&cli->err));
 		chosen = works && !chosen ? row : chosen;
 	}
 	return chosen;
+}
+
+static bool print_profile(struct atl_cli *cli)
+{
+	ATL_AUTO(atl_buf) profile = { 0 };
+
+	if (!atl_fence_apparmor(&profile, &cli->err))
+		return false;
+	atl_json_put_text(cli->result, "profile", profile.data);
+	atl_put_exact(cli, &profile);
+	return true;
 }
 
 static bool run(struct atl_cli *cli)
@@ -54,6 +67,8 @@ static bool run(struct atl_cli *cli)
 	struct atl_reading reading = { 0 };
 	struct atl_error ledger;
 
+	if (atl_flag(cli, "--apparmor"))
+		return print_profile(cli);
 	print_machine(cli);
 	bool sound = atl_ledger_read(&reading, &cli->store.ledger, &ledger);
 
@@ -74,12 +89,18 @@ static bool run(struct atl_cli *cli)
 	return sound;
 }
 
+static const struct atl_option options[] = {
+	{ "--apparmor", NULL, "Print a profile that gives Ubuntu the namespaces tier", true },
+	{ 0 },
+};
+
 const struct atl_command atl_cmd_doctor = {
 	.name = "doctor",
 	.run = run,
 	.traits = ATL_NEEDS_STATE,
-	.usage = "",
+	.usage = "[--apparmor]",
 	.summary = "Try the fence on this machine, and say what holds each limit",
 	.details = "The exit code is 1 if no job could start.",
 	.example = "atl doctor",
+	.options = options,
 };

@@ -32,6 +32,8 @@ void atl_print_opening(struct atl_cli *cli, const struct atl_opening *opening)
 	atl_json_each (limit, atl_json_get(opening->job->fence, "limits"))
 		if (atl_streq(atl_json_text(limit, "held_by"), "not held"))
 			atl_list_add(&gaps, atl_json_text(limit, "limit"));
+	atl_json_each (problem, atl_json_get(opening->job->fence, "passed_over"))
+		atl_say(cli, ATL_PLAIN, "passed over %s", problem->valuestring);
 	atl_autofree char *names = atl_list_brief(&gaps, gaps.len);
 
 	if (gaps.len)

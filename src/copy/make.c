@@ -258,6 +258,7 @@ void atl_copy_report_release(struct atl_copy_report *report)
 	atl_list_release(&report->hidden);
 	atl_list_release(&report->unreadable);
 	atl_list_release(&report->protect);
+	atl_list_release(&report->virtualenvs);
 	atl_list_release(&report->git_dirs);
 	*report = (struct atl_copy_report){ 0 };
 }

@@ -160,6 +160,8 @@ bool atl_copy_scan(struct atl_manifest *out, struct atl_copy_report *report, con
 			add_topmost(&report->hidden, item, "/");
 		if (item->presence == ATL_COPIED && item->protect)
 			add_topmost(&report->protect, item, "");
+		if (item->presence == ATL_COPIED && atl_ends_with(item->path, "/pyvenv.cfg"))
+			atl_list_take(&report->virtualenvs, atl_path_parent(item->path));
 	}
 	atl_rules_release(&s.rules);
 	return ok;

@@ -1,6 +1,7 @@
 /* The process that confines itself for good, tests the fence, and becomes the job's command. */
 #include <errno.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -33,22 +34,39 @@ static void reset_inherited_state(void)
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 1, 1 });
 }
 
-static bool confine(const struct atl_launch *launch, struct atl_error *err)
+static bool meet_broker(const struct atl_launch *launch, int keeper, struct atl_error *err)
+{
+	struct atl_message message = { .kind = ATL_MSG_LISTENER };
+	atl_autoclose int listener = -1;
+
+	if (!launch->broker)
+		return true;
+	if (!atl_broker_listen(&listener, launch->broker, err))
+		return false;
+	if (!atl_message_send(keeper, &message, listener) || !atl_message_receive(&message, NULL, keeper))
+		_exit(ATL_EXIT_FAILED);
+	return true;
+}
+
+static bool confine(const struct atl_launch *launch, int keeper, struct atl_error *err)
 {
 	const struct atl_plan *plan = launch->plan;
 
 	if (!take_foreground(launch, err))
 		return false;
 	reset_inherited_state();
-	return ATL_STEP(err, chdir(plan->cwd) == 0, "start in %s", plan->cwd) && atl_landlock_apply(plan, err) &&
-	       atl_seccomp_apply(plan, err) && atl_self_test(launch->landmarks, plan, err) && take_streams(launch, err);
+	prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
+	return ATL_STEP(err, chdir(plan->cwd) == 0, "start in %s", plan->cwd) &&
+	       atl_landlock_apply(plan, launch->terminal, err) && atl_seccomp_apply(plan, err) &&
+	       meet_broker(launch, keeper, err) && atl_self_test(launch->landmarks, plan, err) &&
+	       take_streams(launch, err);
 }
 
 _Noreturn void atl_command_main(const struct atl_launch *launch, int go)
 {
 	struct atl_message message = { .kind = ATL_MSG_READY };
 
-	if (!confine(launch, &message.error))
+	if (!confine(launch, go, &message.error))
 		atl_launch_fail(launch, &message.error);
 	if (!atl_message_send(launch->control, &message, -1) || !atl_message_receive(&message, NULL, go))
 		_exit(ATL_EXIT_FAILED);

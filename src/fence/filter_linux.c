@@ -8,15 +8,19 @@
 #include <unistd.h>
 
 /* From 424 on, a call has the same number on every processor. */
-enum { LAST_REVIEWED_CALL = 456, MSEAL = 462 };
+enum { FCHMODAT2 = 452, MSEAL = 462 };
 
-/* Calls newer than these rules were written for do not exist, as far as the job can tell. */
 static const struct sock_filter prelude[] = {
 	BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
 	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, MSEAL, 2, 0),
-	BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, LAST_REVIEWED_CALL, 0, 1),
+	BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, ATL_LAST_CALL, 0, 1),
 	BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
 };
+
+int atl_call_number(const char *name)
+{
+	return atl_streq(name, "fchmodat2") ? FCHMODAT2 : seccomp_syscall_resolve_name(name);
+}
 
 struct atl_filter atl_filter_new(void)
 {
@@ -34,7 +38,7 @@ void atl_filter_add(struct atl_filter *filter, uint32_t action, const char *name
 	atl_autofree char *words = atl_strdup(names);
 
 	for (char *rest = words, *name; !filter->errnum && (name = atl_split(&rest, ' '));) {
-		int number = seccomp_syscall_resolve_name(name);
+		int number = atl_call_number(name);
 
 		if (number == __NR_SCMP_ERROR)
 			filter->errnum = ENOSYS;

@@ -14,7 +14,14 @@ struct atl_filter {
 /* The kernel reads most arguments as 32 bits, so a test for equality must not look at the rest. */
 #define ATL_ARG_BITS(n, mask, value) SCMP_CMP(n, SCMP_CMP_MASKED_EQ, (uint32_t)(mask), (uint32_t)(value))
 #define ATL_ARG_IS(n, value) ATL_ARG_BITS(n, UINT32_MAX, value)
+#define ATL_ARG_NOT(n, value) SCMP_CMP(n, SCMP_CMP_NE, value, 0)
 #define ATL_ARG_ABOVE(n, value) SCMP_CMP(n, SCMP_CMP_GT, value, 0)
+
+/* Calls that are newer than these rules do not exist, as far as the job can tell. */
+enum { ATL_LAST_CALL = 456 };
+
+/* Negative if this processor has no such call; __NR_SCMP_ERROR if nobody knows it. */
+int atl_call_number(const char *name);
 
 struct atl_filter atl_filter_new(void);
 /* Names are separated by spaces. Those that this processor lacks are passed over; one that nobody knows fails. */

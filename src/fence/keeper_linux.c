@@ -99,7 +99,12 @@ static bool start_command(struct keeper *k, struct atl_error *err)
 	static const int signals[] = { SIGCHLD, 0 };
 	struct atl_launch *launch = k->launch;
 	int ends[2];
+	sigset_t all;
 
+	/* The job can steer its terminal's signals here, and `pkill atl` must leave the keeper to do its work. */
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+	launch->broker = atl_broker_new(launch->plan);
 	atl_signals_restore();
 	if (!atl_signals_catch(&k->signals, signals, err) ||
 	    !ATL_STEP(err, socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0, "make a socket pair") ||
@@ -116,6 +121,26 @@ static bool start_command(struct keeper *k, struct atl_error *err)
 	return true;
 }
 
+/* If no listener comes, the command has failed, and has said why. */
+static bool start_broker(const struct keeper *k, struct atl_error *err)
+{
+	struct atl_message message;
+	int listener;
+
+	if (!k->launch->broker || !atl_message_receive(&message, &listener, k->go))
+		return true;
+	return atl_broker_start(k->launch->broker, listener, err) &&
+	       atl_message_send(k->go, &(struct atl_message){ .kind = ATL_MSG_PROCEED }, -1);
+}
+
+static bool take_place(const struct atl_launch *launch, struct atl_error *err)
+{
+	if (launch->plan->tier == ATL_NAMESPACES)
+		return atl_namespaces_raise_loopback(err) && atl_view_enter(launch, err);
+	return ATL_STEP(err, prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0 && chdir("/") == 0,
+			"adopt the job's orphans");
+}
+
 static bool set_up(struct keeper *k, struct atl_error *err)
 {
 	struct atl_launch *launch = k->launch;
@@ -125,9 +150,9 @@ static bool set_up(struct keeper *k, struct atl_error *err)
 		return false;
 	if (!atl_message_receive(&mapped, NULL, launch->control))
 		_exit(0);
-	return ATL_STEP(err, setsid() >= 0, "start a session") && atl_namespaces_raise_loopback(err) &&
-	       atl_view_enter(launch, err) && drop_privileges(launch->plan->owner, err) && open_terminal(launch, err) &&
-	       start_command(k, err);
+	return ATL_STEP(err, setsid() >= 0, "start a session") && take_place(launch, err) &&
+	       drop_privileges(launch->plan->owner, err) && open_terminal(launch, err) && start_command(k, err) &&
+	       start_broker(k, err);
 }
 
 static void tell(const struct keeper *k, enum atl_news_kind kind, int value)
@@ -138,11 +163,7 @@ static void tell(const struct keeper *k, enum atl_news_kind kind, int value)
 
 _Noreturn static void finish(const struct keeper *k, enum atl_news_kind kind, int code)
 {
-	/* Process 1 of a namespace reaches all in it, and nothing else. */
-	if (getpid() == 1)
-		kill(-1, SIGKILL);
-	while (wait(NULL) > 0 || errno == EINTR)
-		continue;
+	atl_processes_end();
 	tell(k, kind, code);
 	_exit(0);
 }

@@ -22,6 +22,7 @@ enum {
 	WRITE = (FS_UP_TO_REFER | FS_TRUNCATE | FS_RESOLVE_UNIX) & ~(FS_MAKE_CHAR | FS_MAKE_BLOCK),
 	DEVICE = FS_READ_FILE | FS_WRITE_FILE | FS_READ_DIR | FS_TRUNCATE | FS_IOCTL_DEV,
 
+	NET_CONNECT_TCP = 1 << 1,
 	SCOPE_ABSTRACT_SOCKETS = 1 << 0,
 	SCOPE_SIGNALS = 1 << 1,
 	ASK_VERSION = 1,
@@ -50,25 +51,14 @@ int atl_landlock_abi(void)
 	return atl_fault_cap("ATL_LANDLOCK_ABI", abi < 0 ? 0 : (int)abi);
 }
 
-bool atl_landlock_require(enum atl_tier tier, struct atl_error *err)
-{
-	int abi = atl_landlock_abi();
-
-	(void)tier;
-	if (abi >= ATL_ABI_REFER)
-		return true;
-	if (abi)
-		atl_error_set(err, ATL_E_FENCE, "this kernel's Landlock (ABI %d) is too old", abi);
-	else
-		atl_error_set(err, ATL_E_FENCE, "this kernel has no Landlock, or it is switched off");
-	return atl_next(err, "Use Linux 5.19 or later, with landlock among the modules in its lsm= boot setting.");
-}
-
 static bool grant(const struct ruleset *rules, const char *path, uint64_t rights)
 {
 	atl_autoclose int fd = open(path, O_PATH | O_CLOEXEC);
 	struct stat st = { 0 };
 
+	/* What the job's user cannot reach needs no rule. The self-test names a mount of that kind. */
+	if (fd < 0 && (errno == EACCES || errno == ENOENT))
+		return true;
 	if (!ATL_STEP(rules->err, fd >= 0 && fstat(fd, &st) == 0, "open %s for the job", path))
 		return false;
 	struct path_rule rule = { rights & rules->handled & (S_ISDIR(st.st_mode) ? ~0ULL : FOR_FILES), fd };
@@ -86,26 +76,75 @@ static bool grant_all(const struct ruleset *rules, const struct atl_list *paths,
 }
 
 /* The mounts have left out all that is closed, so whatever is there may be read. */
-static bool grant_view(const struct ruleset *rules, const struct atl_plan *plan)
+static bool grant_view(const struct ruleset *rules)
 {
-	return grant(rules, "/", READ) && grant(rules, plan->tmp, WRITE) && grant(rules, "/dev/shm", WRITE) &&
-	       grant(rules, "/dev/pts", DEVICE);
+	return grant(rules, "/", READ) && grant(rules, "/dev/pts", DEVICE);
 }
 
-bool atl_landlock_apply(const struct atl_plan *plan, struct atl_error *err)
+static bool holds_closed(const struct atl_plan *plan, const char *folder)
 {
-	int abi = atl_landlock_abi();
+	atl_each (closed, &plan->closed)
+		if (atl_path_below(*closed, folder))
+			return true;
+	return false;
+}
+
+/* Landlock cannot subtract, so a folder that holds something closed is granted piece by piece, and cannot be listed. */
+static bool grant_around(const struct ruleset *rules, const struct atl_plan *plan, const char *path)
+{
+	ATL_AUTO(atl_list) names = { 0 };
+	struct atl_error ignored;
+	struct stat st;
+
+	if (atl_list_has(&plan->closed, path) || lstat(path, &st) < 0 || S_ISLNK(st.st_mode))
+		return true;
+	if (!holds_closed(plan, path))
+		return grant(rules, path, READ);
+	atl_autoclose int dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	atl_read_names(&names, dir, &ignored);
+	atl_each (name, &names) {
+		atl_autofree char *piece = atl_path_join(path, *name);
+
+		if (!grant_around(rules, plan, piece))
+			return false;
+	}
+	return true;
+}
+
+static bool grant_in_place(const struct ruleset *rules, const struct atl_plan *plan, int terminal)
+{
+	atl_autofree char *own_terminal = atl_format("/proc/self/fd/%d", terminal);
+
+	atl_each (root, &plan->system)
+		if (!grant_around(rules, plan, *root))
+			return false;
+	atl_each (mount, &plan->mounts)
+		if (!grant_around(rules, plan, *mount))
+			return false;
+	/* Landlock keeps other processes' memory, environment and descriptors closed by itself. */
+	return grant(rules, "/proc", FS_READ_FILE | FS_READ_DIR) && grant(rules, plan->notice, READ) &&
+	       grant(rules, "/dev/ptmx", DEVICE) && (terminal < 0 || grant(rules, own_terminal, DEVICE));
+}
+
+bool atl_landlock_apply(const struct atl_plan *plan, int terminal, struct atl_error *err)
+{
+	struct atl_policy policy = atl_policy_of(plan);
 	struct ruleset_attr attr = {
-		.files = FS_UP_TO_REFER | (abi >= ATL_ABI_TRUNCATE ? FS_TRUNCATE : 0) |
-			 (abi >= ATL_ABI_IOCTL ? FS_IOCTL_DEV : 0) |
-			 (abi >= ATL_ABI_SOCKET_PATHS ? FS_RESOLVE_UNIX : 0),
-		.scopes = abi >= ATL_ABI_SCOPES ? SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS : 0,
+		.files = FS_UP_TO_REFER | (policy.abi >= ATL_ABI_TRUNCATE ? FS_TRUNCATE : 0) |
+			 (policy.abi >= ATL_ABI_IOCTL ? FS_IOCTL_DEV : 0) |
+			 (policy.abi >= ATL_ABI_SOCKET_PATHS ? FS_RESOLVE_UNIX : 0),
+		/* The broker makes every connection, so this only stands behind it. */
+		.network = policy.shared && policy.abi >= ATL_ABI_TCP ? NET_CONNECT_TCP : 0,
+		.scopes = policy.abi >= ATL_ABI_SCOPES ? SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS : 0,
 	};
 	atl_autoclose int fd = (int)syscall(SYS_landlock_create_ruleset, &attr, sizeof(attr), 0);
 	const struct ruleset rules = { fd, attr.files, err };
 
-	return ATL_STEP(err, fd >= 0, "create a Landlock ruleset") && grant_view(&rules, plan) &&
+	return ATL_STEP(err, fd >= 0, "create a Landlock ruleset") &&
+	       (policy.shared ? grant_in_place(&rules, plan, terminal) : grant_view(&rules)) &&
 	       grant(&rules, plan->tree, WRITE) && grant(&rules, plan->home, WRITE) &&
+	       grant(&rules, plan->tmp, WRITE) && grant(&rules, plan->shm, WRITE) &&
 	       grant_all(&rules, &plan->devices, DEVICE) &&
 	       ATL_STEP(err, atl_fault("skip.landlock") || syscall(SYS_landlock_restrict_self, fd, 0) == 0,
 			"apply Landlock");

@@ -1,7 +1,11 @@
-/* Says what holds each limit, from the same plan and kernel facts that build the fence. */
+/* Says what holds each limit, from the same policy that builds the fence. */
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "linux.h"
+
+#define KERNEL "kernel"
+#define OPEN "not held"
 
 static void add(cJSON *limits, const char *limit, const char *text, const char *held_by, const char *note)
 {
@@ -13,25 +17,45 @@ static void add(cJSON *limits, const char *limit, const char *text, const char *
 	atl_json_put_text(row, "note", note);
 }
 
+static void add_held(cJSON *limits, const char *limit, const char *text, bool brokered)
+{
+	add(limits, limit, text, KERNEL, brokered ? "with atl's broker making those calls" : NULL);
+}
+
+/* Namespaces hold it. Without them, `gap` is what happens. */
+static void add_gap(cJSON *limits, const char *limit, const char *text, bool open, const char *gap)
+{
+	add(limits, limit, text, open ? OPEN : KERNEL, open ? gap : NULL);
+}
+
 cJSON *atl_plan_limits(const struct atl_plan *plan)
 {
 	cJSON *limits = atl_json_array();
-	bool mounted_sockets = plan->mounts.len && atl_landlock_abi() < ATL_ABI_SOCKET_PATHS;
+	struct atl_policy policy = atl_policy_of(plan);
+	bool shared = policy.shared;
 
-	add(limits, "write", "writes only the copy, a private home and /tmp", "kernel", NULL);
-	add(limits, "read", "cannot read the original, your home or atl's state", "kernel", NULL);
-	add(limits, "hidden", "hidden files are absent", "kernel", NULL);
-	add(limits, "network", "no network but its own loopback", "kernel", NULL);
-	add(limits, "sockets", "cannot reach your sockets", mounted_sockets ? "not held" : "kernel",
-	    mounted_sockets ? "sockets inside a mounted folder, before Linux 7.1" : NULL);
-	add(limits, "processes", "cannot signal or inspect other processes", "kernel", NULL);
-	add(limits, "environment", "gets only the listed variables", "kernel", NULL);
-	add(limits, "terminal", "has a private terminal", "kernel", NULL);
-	add(limits, "life", "ends whole, even if atl is killed", "kernel", NULL);
+	add_held(limits, "write", "writes only the copy, a private home and TMPDIR", shared);
+	add_held(limits, "read", "cannot read the original, your home or atl's state", false);
+	add_held(limits, "hidden", "hidden files are absent", false);
+	add_held(limits, "network", "reaches no server but its own", shared);
+	add_held(limits, "sockets", "cannot reach your sockets", policy.broker_sockets);
+	add_held(limits, "processes", "cannot signal, read or adjust other processes", policy.broker_signals);
+	add_held(limits, "environment", "gets only the listed variables", false);
+	add_held(limits, "terminal", "has a private terminal", false);
+	add_held(limits, "life", "ends whole, even if atl is killed", false);
+	add_gap(limits, "metadata", "learns nothing about closed files", shared,
+		"it can ask for sizes, times and attributes");
+	add_gap(limits, "process_list", "cannot list other processes", shared, "it can read their command lines");
+	add_gap(limits, "inbound", "its servers are its own", shared, "programs on this machine can connect to them");
+	add_gap(limits, "survivors", "ends even if atl's keeper is killed too", shared,
+		"its processes then live on, still fenced");
+	if (plan->owner.uid != geteuid())
+		add_gap(limits, "job_user", "its copy is closed to others", shared,
+			"other processes of its user can use it");
 	add(limits, "protect", "protected paths stay as they are", "check",
-	    "those that exist at the start are read-only too");
+	    shared ? NULL : "those that exist at the start are read-only too");
 	add(limits, "change", "changes stay within the task", "check", NULL);
-	add(limits, "resources", "memory, disk and process count are limited", "not held", NULL);
+	add(limits, "resources", "memory, disk and process count are limited", OPEN, NULL);
 	add(limits, "refusals", "refused attempts are listed", "not evaluated", NULL);
 	return limits;
 }

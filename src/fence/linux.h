@@ -4,13 +4,28 @@
 
 #include "private.h"
 
+/* policy_linux.c */
+
+struct atl_policy {
+	int abi;
+	bool shared;	     /* the job shares the machine's mounts, processes and network */
+	bool broker_sockets; /* the broker connects and listens for it */
+	bool broker_signals;
+	bool no_datagrams; /* it may have no Unix datagram sockets, which send without connecting */
+};
+
+struct atl_policy atl_policy_of(const struct atl_plan *plan);
+/* Refuses a kernel on which the plan's tier could not keep its promises. */
+bool atl_policy_require(const struct atl_plan *plan, struct atl_error *err);
+
 /* All that the fence's own processes inherit from the supervisor. */
 struct atl_launch {
 	const struct atl_plan *plan;
 	struct atl_streams streams;
 	int control, alive;
-	int terminal;	  /* the inner end of the private terminal, or -1 */
-	int *mount_trees; /* for each mount, a detached tree made by root, or -1 */
+	int terminal;		   /* the inner end of the private terminal, or -1 */
+	struct atl_broker *broker; /* or NULL */
+	int *mount_trees;	   /* for each mount, a detached tree made by root, or -1 */
 	struct atl_landmark landmarks[ATL_LANDMARKS];
 };
 
@@ -36,14 +51,35 @@ bool atl_view_enter(const struct atl_launch *launch, struct atl_error *err);
 
 /* 0 if there is no Landlock. */
 int atl_landlock_abi(void);
-bool atl_landlock_require(enum atl_tier tier, struct atl_error *err);
-bool atl_landlock_apply(const struct atl_plan *plan, struct atl_error *err);
+bool atl_landlock_apply(const struct atl_plan *plan, int terminal, struct atl_error *err);
 
 enum { ATL_ABI_REFER = 2, ATL_ABI_TRUNCATE, ATL_ABI_TCP, ATL_ABI_IOCTL, ATL_ABI_SCOPES, ATL_ABI_SOCKET_PATHS = 9 };
 
 /* seccomp_linux.c */
 
 bool atl_seccomp_apply(const struct atl_plan *plan, struct atl_error *err);
+
+/* broker_linux.c */
+
+/* NULL if the plan needs none. It lasts as long as the keeper. */
+struct atl_broker *atl_broker_new(const struct atl_plan *plan);
+/* In the command's process: sends the broker's calls to the listener that it gives. */
+bool atl_broker_listen(int *out, const struct atl_broker *broker, struct atl_error *err);
+bool atl_broker_start(struct atl_broker *broker, int listener, struct atl_error *err);
+
+/* processes_linux.c: for the keeper. */
+
+struct atl_process {
+	pid_t pid, parent, group;
+	int dir; /* in /proc */
+};
+
+bool atl_process_open(struct atl_process *out, pid_t pid);
+void atl_process_release(struct atl_process *process);
+bool atl_process_is_ours(const struct atl_process *process);
+void atl_processes_each(void (*visit)(void *context, const struct atl_process *process), void *context);
+/* Kills and reaps them all. */
+void atl_processes_end(void);
 
 /* keeper_linux.c and command_linux.c: the fence's two processes. */
 

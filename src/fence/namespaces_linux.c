@@ -60,7 +60,7 @@ int atl_namespaces_for_owner(struct atl_owner of_files, struct atl_owner of_job)
 {
 	atl_autofree char *users = atl_format("%u %u 1\n", (unsigned)of_files.uid, (unsigned)of_job.uid);
 	atl_autofree char *groups = atl_format("%u %u 1\n", (unsigned)of_files.gid, (unsigned)of_job.gid);
-	int ends[2], namespace = -1;
+	int ends[2], users_fd = -1;
 	char byte;
 
 	if (atl_os_pipe(ends) < 0)
@@ -74,10 +74,10 @@ int atl_namespaces_for_owner(struct atl_owner of_files, struct atl_owner of_job)
 	atl_autofree char *path = atl_format("/proc/%d/ns/user", (int)holder);
 
 	if (holder > 0 && tell_kernel(holder, "uid_map", users) && tell_kernel(holder, "gid_map", groups))
-	namespace = open(path, O_RDONLY | O_CLOEXEC);
+		users_fd = open(path, O_RDONLY | O_CLOEXEC);
 	close(ends[0]);
 	close(ends[1]);
 	if (holder > 0)
 		waitpid(holder, NULL, 0);
-	return namespace;
+	return users_fd;
 }

@@ -3,7 +3,7 @@
 
 #include "private.h"
 
-static const char *const tier_names[ATL_TIERS] = { "namespaces" };
+static const char *const tier_names[ATL_TIERS] = { "namespaces", "landlock" };
 
 const char *atl_tier_name(enum atl_tier tier)
 {
@@ -147,6 +147,7 @@ static void close_home(struct atl_plan *plan)
 void atl_plan_init(struct atl_plan *plan, enum atl_tier tier, const char *original, const char *state, const char *work)
 {
 	atl_autofree char *all_work = atl_path_parent(work);
+	atl_autofree char *open_work = atl_open_work_base();
 
 	*plan = (struct atl_plan){ .tier = tier,
 				   .owner = atl_fence_owner(),
@@ -161,6 +162,7 @@ void atl_plan_init(struct atl_plan *plan, enum atl_tier tier, const char *origin
 	atl_plan_forbid(plan, original);
 	atl_plan_forbid(plan, state);
 	atl_plan_forbid(plan, all_work);
+	atl_plan_forbid(plan, open_work);
 	atl_plan_forbid(plan, getenv(ATL_KEY_VARIABLE));
 }
 
@@ -238,8 +240,8 @@ void atl_plan_text(struct atl_buf *out, const struct atl_plan *plan)
 
 void atl_plan_release(struct atl_plan *plan)
 {
-	char *texts[] = { plan->original, plan->state, plan->work,   plan->tree,
-			  plan->home,	  plan->tmp,   plan->notice, plan->cwd };
+	char *texts[] = { plan->original, plan->state, plan->work,   plan->tree, plan->home,
+			  plan->tmp,	  plan->shm,   plan->notice, plan->cwd };
 	struct atl_list *lists[] = { &plan->system, &plan->mounts,  &plan->devices, &plan->closed,
 				     &plan->never,  &plan->protect, &plan->argv,    &plan->env };
 

@@ -10,6 +10,9 @@ extern const char atl_system_profile[];
 /* Sets the paths at which the job finds its tree, home, temporary folder and notice. */
 void atl_plan_place(struct atl_plan *plan);
 
+/* Holds the work folders that cannot lie in the state. */
+char *atl_open_work_base(void);
+
 /* message.c: what the supervisor and the fence's own processes tell each other. */
 
 enum atl_message_kind {
@@ -18,6 +21,7 @@ enum atl_message_kind {
 	ATL_MSG_SIGNAL,
 	/* Outward. */
 	ATL_MSG_TERMINAL, /* with the descriptor */
+	ATL_MSG_LISTENER, /* likewise, from the command to the keeper */
 	ATL_MSG_READY,
 	ATL_MSG_FAILED,
 	ATL_MSG_NEWS,

@@ -1,4 +1,5 @@
 /* Starts the keeper, and waits until the fence stands. */
+#include <errno.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -9,10 +10,14 @@ const char atl_system_profile[] = "profiles/linux";
 
 void atl_plan_place(struct atl_plan *plan)
 {
-	plan->tree = atl_strdup(plan->original ? plan->original : "/atl/project");
-	plan->home = atl_strdup("/atl/home");
-	plan->notice = atl_strdup("/atl/notice");
-	plan->tmp = atl_strdup("/tmp");
+	bool mounted = plan->tier == ATL_NAMESPACES;
+	const char *project = plan->original ? plan->original : "/atl/project";
+
+	plan->tree = mounted ? atl_strdup(project) : atl_path_join(plan->work, ATL_WORK_TREE);
+	plan->home = atl_path_join(mounted ? "/atl" : plan->work, ATL_WORK_HOME);
+	plan->notice = atl_path_join(mounted ? "/atl" : plan->work, ATL_WORK_NOTICE);
+	plan->tmp = atl_path_join(mounted ? "/" : plan->work, ATL_WORK_TMP);
+	plan->shm = atl_path_join(mounted ? "/dev" : plan->work, ATL_WORK_SHM);
 }
 
 static void atl_launch_release(struct atl_launch *launch)
@@ -42,31 +47,48 @@ static bool await_ready(struct atl_fenced *fenced, struct atl_error *err)
 	}
 }
 
-bool atl_fence_spawn(struct atl_fenced *out, const struct atl_plan *plan, const struct atl_streams *streams, int alive,
-		     struct atl_error *err)
+static bool spawn(struct atl_fenced *out, const struct atl_plan *plan, const struct atl_streams *streams, int alive,
+		  struct atl_error *err)
 {
 	ATL_AUTO(atl_launch)
 	launch = { .plan = plan, .streams = *streams, .control = -1, .alive = alive, .terminal = -1 };
+	bool shared = plan->tier == ATL_LANDLOCK;
 	int ends[2];
 
 	launch.mount_trees = atl_alloc(plan->mounts.len * sizeof(int));
 	for (size_t i = 0; i < plan->mounts.len; i++)
-		launch.mount_trees[i] = geteuid() ? -1 : atl_view_lend(plan->mounts.at[i], plan->owner);
+		launch.mount_trees[i] = geteuid() || shared ? -1 : atl_view_lend(plan->mounts.at[i], plan->owner);
 	atl_landmarks_note(launch.landmarks, plan);
-	if (!atl_landlock_require(plan->tier, err) ||
+	if (!atl_policy_require(plan, err) ||
 	    !ATL_STEP(err, socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0, "make a socket pair"))
 		return false;
 	out->control = ends[0];
 	launch.control = ends[1];
 	/* An inherited "ignore" would make the keeper's end impossible to wait for. */
 	signal(SIGCHLD, SIG_DFL);
-	if (!atl_namespaces_fork(&out->keeper, err))
+	if (shared ? !ATL_STEP(err, (out->keeper = fork()) >= 0, "start a process")
+		   : !atl_namespaces_fork(&out->keeper, err))
 		return false;
 	if (!out->keeper)
 		atl_keeper_main(&launch);
 	atl_close(&launch.control);
-	if (!atl_namespaces_map(out->keeper, plan->owner, err))
+	if (!shared && !atl_namespaces_map(out->keeper, plan->owner, err))
 		return false;
 	atl_fence_start(out);
 	return await_ready(out, err);
+}
+
+bool atl_fence_spawn(struct atl_fenced *out, const struct atl_plan *plan, const struct atl_streams *streams, int alive,
+		     struct atl_error *err)
+{
+	if (spawn(out, plan, streams, alive, err))
+		return true;
+	bool forbidden =
+		err->errnum == EPERM || err->errnum == EACCES || err->errnum == ENOSPC || err->errnum == ENOSYS;
+
+	if (plan->tier == ATL_NAMESPACES && err->code == ATL_E_FENCE && forbidden && !err->next[0])
+		atl_error_set_next(err,
+				   "User namespaces seem to be restricted here. The landlock tier needs none. On "
+				   "Ubuntu, `atl doctor --apparmor` prints a profile that allows them for atl alone.");
+	return false;
 }

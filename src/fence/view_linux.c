@@ -174,7 +174,7 @@ static bool add_kernel_files(struct view *view)
 	return add_tree(view, "/proc", new_file_system("proc", WRITABLE | MOUNT_ATTR_NOEXEC, processes), false) &&
 	       add_tree(view, "/dev/pts", new_file_system("devpts", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC, terminals),
 			false) &&
-	       add_tree(view, "/dev/shm", new_tmpfs("1777"), false);
+	       add_tree(view, view->plan->shm, new_tmpfs("1777"), false);
 }
 
 static bool add_writable(struct view *view)

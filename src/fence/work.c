@@ -4,17 +4,45 @@
 
 #include "private.h"
 
-enum { NOBODY = 65534 };
+/* A socket's path has room for 107 bytes, and programs add some 30 to TMPDIR. */
+enum { NOBODY = 65534, LONGEST_STATE_PATH = 52 };
 
 struct atl_owner atl_fence_owner(void)
 {
 	return geteuid() ? (struct atl_owner){ geteuid(), getegid() } : (struct atl_owner){ NOBODY, NOBODY };
 }
 
+char *atl_open_work_base(void)
+{
+	atl_autofree char *shared = atl_path_real(access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp");
+
+	return atl_format("%s/atl-%u", shared, (unsigned)geteuid());
+}
+
+/* With no mounts, the job uses its folders where they lie. Root's job could not get into the state. */
 char *atl_work_path(enum atl_tier tier, const struct atl_store *store, const char *id)
 {
-	(void)tier;
-	return atl_format("%s/work/%s", store->path, id);
+	bool in_state = tier == ATL_NAMESPACES || (geteuid() && strlen(store->path) <= LONGEST_STATE_PATH);
+	atl_autofree char *base = in_state ? atl_path_join(store->path, "work") : atl_open_work_base();
+
+	return atl_path_join(base, id);
+}
+
+/* Opens a folder of atl's own that the job's user may pass through. */
+static bool open_passage(int *out, int dir, const char *name, struct atl_error *err)
+{
+	struct atl_owner owner = atl_fence_owner();
+	struct stat st;
+
+	if (!atl_disk_folder(out, dir, name, err))
+		return false;
+	if (fstat(*out, &st) < 0 || st.st_uid != geteuid() || (st.st_mode & 022)) {
+		atl_error_set(err, ATL_E_STATE, "the folder %s, where atl keeps its copies, is open to another user",
+			      name);
+		return atl_next(err, "Remove it.");
+	}
+	return owner.uid == geteuid() || (st.st_gid == owner.gid && (st.st_mode & 010)) ||
+	       (atl_disk_chown(dir, name, st.st_uid, owner.gid, err) && atl_disk_chmod(*out, 0710, err));
 }
 
 static bool open_base(int *out, const char *path, struct atl_error *err)
@@ -25,16 +53,16 @@ static bool open_base(int *out, const char *path, struct atl_error *err)
 
 	if (dir < 0)
 		return atl_fail_errno(err, ATL_E_IO, "cannot open %s", above);
-	return atl_disk_folder(out, dir, atl_path_base(base), err);
+	return open_passage(out, dir, atl_path_base(base), err) || atl_while(err, "in %s", above);
 }
 
 bool atl_work_create(const char *path, struct atl_error *err)
 {
-	static const char *const folders[] = { ATL_WORK_TREE, ATL_WORK_HOME };
+	static const char *const folders[] = { ATL_WORK_TREE, ATL_WORK_HOME, ATL_WORK_TMP, ATL_WORK_SHM };
 	struct atl_owner owner = atl_fence_owner();
 	atl_autoclose int base = -1, work = -1;
 
-	if (!open_base(&base, path, err) || !atl_disk_folder(&work, base, atl_path_base(path), err))
+	if (!open_base(&base, path, err) || !open_passage(&work, base, atl_path_base(path), err))
 		return false;
 	for (size_t i = 0; i < ATL_COUNT(folders); i++)
 		if (!atl_disk_mkdir(work, folders[i], 0700, err) ||

@@ -9,7 +9,8 @@
 bool atl_plan_for(struct atl_plan *out, enum atl_tier tier, const struct atl_store *store, const struct atl_job *job,
 		  const struct atl_task *task, const struct atl_copy_report *copy, struct atl_error *err);
 /* Warns of whatever will not be in the job as the user may expect it. */
-void atl_plan_review(const struct atl_plan *plan, const struct atl_task *task, const struct atl_observer *observer);
+void atl_plan_review(const struct atl_plan *plan, const struct atl_task *task, const struct atl_copy_report *copy,
+		     const struct atl_observer *observer);
 
 /* furnish.c: the notice, and what is in the private home. */
 

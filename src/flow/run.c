@@ -8,6 +8,7 @@ struct run {
 	const struct atl_run_request *request;
 	struct atl_job *job;
 	enum atl_tier tier;
+	struct atl_list passed_over; /* the stronger tiers, each with its problem */
 	struct atl_copy_report copy;
 	struct atl_plan plan;
 	int marker, job_dir, life;
@@ -17,6 +18,7 @@ static void run_release(struct run *r)
 {
 	atl_copy_report_release(&r->copy);
 	atl_plan_release(&r->plan);
+	atl_list_release(&r->passed_over);
 	atl_close(&r->life);
 	atl_close(&r->job_dir);
 	atl_close(&r->marker);
@@ -45,13 +47,21 @@ bool atl_try_tier(cJSON **limits, const struct atl_store *store, enum atl_tier t
 	return atl_work_remove(work, err);
 }
 
+/* A tier is passed over only if the machine refuses its whole set-up. Whatever fails later refuses the job. */
 static bool choose_tier(struct run *r, struct atl_error *err)
 {
-	r->tier = ATL_NAMESPACES;
 	if (r->request->tier && !atl_tier_parse(&r->tier, r->request->tier, err))
 		return false;
-	r->job->work = atl_work_path(r->tier, r->store, r->job->id.text);
-	return atl_work_create(r->job->work, err);
+	for (;; r->tier++) {
+		atl_replace(&r->job->work, atl_work_path(r->tier, r->store, r->job->id.text));
+		if (r->request->tier || r->tier + 1 == ATL_TIERS)
+			return atl_work_create(r->job->work, err);
+		if (attempt(r->store, r->tier, r->job->work, err))
+			return true;
+		if (err->code != ATL_E_FENCE)
+			return false;
+		atl_list_take(&r->passed_over, atl_format("%s: %s", atl_tier_name(r->tier), err->message));
+	}
 }
 
 static bool make_plan(struct run *r, struct atl_error *err)
@@ -93,6 +103,7 @@ static bool record_opening(const struct run *r, struct atl_error *err)
 	atl_json_put_text(body, "fingerprint", job->fingerprint);
 	atl_json_put_path(body, "project", job->project.path);
 	atl_json_put_text(body, "tier", atl_tier_name(r->tier));
+	atl_json_put_list(body, "passed_over", &r->passed_over);
 	atl_json_put_text(body, "plan", atl_json_text(job->fence, "plan"));
 	atl_json_put_text(body, "copy", r->copy.method);
 	put_names(body, "hidden", &r->copy.hidden);
@@ -115,6 +126,7 @@ static bool open_job(void *context, struct atl_error *err)
 	atl_plan_text(&plan, &r->plan);
 	job->fence = atl_json_object();
 	atl_json_put_text(job->fence, "tier", atl_tier_name(r->tier));
+	atl_json_put_list(job->fence, "passed_over", &r->passed_over);
 	atl_json_put_text(job->fence, "plan", atl_sha256_hex(plan.data, plan.len).text);
 	atl_json_put(job->fence, "limits", atl_plan_limits(&r->plan));
 	job->copy = atl_json_object();
@@ -127,7 +139,7 @@ static bool open_job(void *context, struct atl_error *err)
 	    !record_opening(r, err) || !atl_job_save(r->store, job, err))
 		return false;
 	atl_emit(r->store->observer, &(struct atl_event){ .kind = ATL_EVENT_JOB_OPENED, .subject = &opening });
-	atl_plan_review(&r->plan, r->request->task, r->store->observer);
+	atl_plan_review(&r->plan, r->request->task, &r->copy, r->store->observer);
 	return true;
 }
 

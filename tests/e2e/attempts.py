@@ -3,6 +3,7 @@
 import socket
 import subprocess
 import textwrap
+from pathlib import Path
 
 from world import IS_ROOT, JOB_UID, PYTHON
 
@@ -88,3 +89,8 @@ class Decoy:
 
     def __exit__(self, *_):
         self.socket.close()
+
+
+def restricted(kind):
+    """Words to put before a command, to run it as on a machine that forbids something."""
+    return [PYTHON, "-I", "-S", str(Path(__file__).with_name("restricted.py")), kind]

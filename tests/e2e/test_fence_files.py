@@ -1,12 +1,14 @@
 """What a job can read and write. Each refusal has its control, and is looked for from outside."""
 
 import os
+import select
 import shutil
+from pathlib import Path
 
 import pytest
 
 from attempts import allowed, control, fenced, give_to_job_user, refused
-from world import BUILD, IS_ROOT, JOB_UID, TIER, snapshot
+from world import BUILD, IS_ROOT, JOB_UID, TIER, snapshot, wait_for
 
 
 def reads(paths):
@@ -36,8 +38,8 @@ def test_the_original_is_out_of_sight_while_the_job_runs(w):
 
 
 def test_nothing_outside_the_copy_can_be_written(w):
-    w.write({"file": "as it was", "gone": "", "moved": "", "folder/": ""}, w.home)
-    outside = os.fspath(w.home)
+    outside = w.home / "documents"
+    w.write({"file": "as it was", "gone": "", "moved": "", "folder/": ""}, outside)
     attempts = {
         "create": f"open('{outside}/new', 'x')",
         "append": f"os.write(os.open('{outside}/file', os.O_WRONLY | os.O_APPEND), b'x')",
@@ -49,13 +51,13 @@ def test_nothing_outside_the_copy_can_be_written(w):
         "chmod": f"os.chmod('{outside}/file', 0o666)",
         "touch": f"os.utime('{outside}/file', (1, 1))",
     }
-    give_to_job_user(w.home)
-    before, stamp = snapshot(w.home), (w.home / "file").stat().st_mtime_ns
+    give_to_job_user(outside)
+    before, stamp = snapshot(outside), (outside / "file").stat().st_mtime_ns
     refused(w, attempts | {"through a link": f"os.symlink('{outside}', 'out'); open('out/new', 'x')"})
-    refused(w, attempts | {"link in": f"os.link('{outside}/file', 'mine')"}, "--mount", w.home)
-    assert (snapshot(w.home), (w.home / "file").stat().st_mtime_ns) == (before, stamp)
+    refused(w, attempts | {"link in": f"os.link('{outside}/file', 'mine')"}, "--mount", outside)
+    assert (snapshot(outside), (outside / "file").stat().st_mtime_ns) == (before, stamp)
     control(w, attempts)
-    assert snapshot(w.home) != before
+    assert snapshot(outside) != before
 
 
 def test_writing_to_the_projects_own_path_never_reaches_the_original(w):
@@ -213,3 +215,94 @@ def test_the_job_is_never_root_and_has_no_privileges(w):
     assert int(status["CapEff"], 16) == int(status["CapPrm"], 16) == 0
     assert (status["NoNewPrivs"].strip(), status["Seccomp"].strip()) == ("1", "2")
     refused(w, reads(["/etc/shadow"]))
+
+
+def test_metadata_outside_the_copy_cannot_be_changed(w):
+    w.write({"shared/file": "x"}, w.home)
+    target = w.home / "shared/file"
+    give_to_job_user(w.home)
+    opened = f"os.open('{target}', os.O_RDONLY)"
+    attempts = {
+        "fchmod": f"os.fchmod({opened}, 0o600)",
+        "chmod through /proc": f"os.chmod('/proc/self/fd/%d' % {opened}, 0o604)",
+        "chmod from a folder": f"os.chmod('file', 0o640, dir_fd=os.open('{target.parent}', os.O_PATH))",
+        "fchmodat2": f"checked(libc.syscall(452, -100, b'{target}', 0o660, 0))",
+        "chown": f"os.chown('{target}', -1, os.getegid())",
+        "futimens": f"os.utime({opened}, (1, 1))",
+        "setxattr": f"os.setxattr('{target}', 'user.planted', b'x')",
+        "fsetxattr": f"os.setxattr({opened}, 'user.planted', b'y')",
+        "flags": f"""
+            flags = struct.unpack('l', fcntl.ioctl({opened}, 0x80086601, bytes(8)))[0]
+            fcntl.ioctl({opened}, 0x40086602, struct.pack('l', flags | 0x40))
+        """,
+        "removexattr": f"os.removexattr('{target}', 'user.planted')",
+    }
+    through_links = {
+        "through a link": f"os.symlink('{target}', 'link'); os.chmod('link', 0o600)",
+        "through ..": "os.chmod('../' * 30 + " + repr(str(target)) + ", 0o600)",
+    }
+    stamp = target.stat().st_ctime_ns
+    refused(w, attempts | through_links, "--mount", target.parent)
+    assert target.stat().st_ctime_ns == stamp
+    control(w, attempts)
+    assert target.stat().st_ctime_ns != stamp
+
+
+def test_a_link_that_keeps_changing_cannot_lead_a_call_outside(w):
+    w.write({"victim": "x"}, w.home)
+    give_to_job_user(w.home)
+    race = {"race": f"""
+        import tempfile, threading
+        os.chdir(tempfile.mkdtemp()); open('mine', 'w'); done = []
+        def flip():
+            while not done:
+                for target in 'mine', '{w.home}/victim':
+                    os.symlink(target, 'next'); os.rename('next', 'link')
+        thread = threading.Thread(target=flip); thread.start()
+        for _ in range(3000):
+            libc.chmod(b'link', 0o600); time.sleep(0)
+        done.append(1); thread.join(); subprocess.run(['rm', '-r', os.getcwd()])
+    """}
+    allowed(w, race)
+    assert (w.home / "victim").stat().st_mode & 0o777 == 0o644
+    wait_for(lambda: control(w, race) or (w.home / "victim").stat().st_mode & 0o777 == 0o600, "the control to win")
+
+
+def test_the_users_shared_memory_and_terminals_are_closed(w):
+    outer, inner = os.openpty()
+    name = f"/dev/shm/{w.root.name}"
+    with open(name, "w") as memory:
+        memory.write("decoy")
+    give_to_job_user(name, os.ttyname(inner))
+    attempts = {
+        "read": f"assert os.read(os.open('{name}', os.O_RDWR), 9) == b'decoy'",
+        "terminal": f"os.write(os.open('{os.ttyname(inner)}', os.O_RDWR | os.O_NOCTTY), b'x')",
+        "remove": f"os.unlink('{name}')",
+    }
+    planted = "os.symlink(%r, os.environ['TMPDIR'] + '/../shm/link'); os.open('/dev/shm/link', os.O_RDWR)" % name
+    try:
+        refused(w, attempts | {"through a link": planted})
+        assert os.path.exists(name) and not select.select([outer], [], [], 0)[0]
+        control(w, attempts)
+        assert not os.path.exists(name) and os.read(outer, 9) == b"x"
+    finally:
+        Path(name).unlink(missing_ok=True)
+        os.close(outer)
+        os.close(inner)
+
+
+@pytest.mark.parametrize("parent", ["/usr/src", "/usr/local/share/apps", "/usr/local/share"])
+def test_a_project_under_a_system_folder_is_closed_and_so_is_its_neighbour(w, parent):
+    w.write({"app/.env": "A=decoy", "other/code": "decoy", "other/.git/": "", "tool/data": "d"}, w.root / "all")
+    top = "/usr/src" if parent == "/usr/src" else "/usr/local/share"
+    # The folders are put there in a mount namespace of the test's own.
+    script = f"""
+        mount -t tmpfs -o mode=755 none {top}; mkdir -p {parent}; cp -a {w.root}/all/* {parent}
+        cat {parent}/app/.env {parent}/other/code >&2; cd {parent}/app
+        exec {"" if IS_ROOT else f"unshare --map-user={JOB_UID} --map-group={os.getegid()}"} "$@"
+    """
+    wrap = ["unshare", "--mount", *([] if IS_ROOT else ["--map-root-user"]), "sh", "-ec", script, "sh"]
+    reading = f"cat {parent}/app/.env {parent}/other/code {parent}/tool/data || true; ls {parent}/other || true"
+    tried = w.sh(reading, wrap=wrap)
+    assert tried.err.startswith("A=decoydecoy")
+    assert tried.out == ("d" if parent == top != "/usr/src" else "")

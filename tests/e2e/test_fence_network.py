@@ -3,8 +3,10 @@
 import os
 import socket
 
-from attempts import Decoy, allowed, control, fenced, give_to_job_user, refused
-from world import World
+import pytest
+
+from attempts import Decoy, allowed, control, fenced, give_to_job_user, refused, restricted
+from world import PYTHON, World, lacks, wait_for
 
 
 def connects(family, address, kind="SOCK_STREAM", protocol=0):
@@ -12,8 +14,9 @@ def connects(family, address, kind="SOCK_STREAM", protocol=0):
 
 
 def check_unreachable(w, decoys, attempts, *options):
-    refused_or_lost = fenced(w, attempts, *options)
-    assert [decoy.visits() for decoy in decoys] == [0] * len(decoys), refused_or_lost
+    for wrap in [(), restricted("no-borrowing")]:
+        refused_or_lost = fenced(w, attempts, *options, wrap=wrap)
+        assert [decoy.visits() for decoy in decoys] == [0] * len(decoys), refused_or_lost
     control(w, attempts)
     assert sum(decoy.visits() for decoy in decoys) == len(attempts)
 
@@ -32,6 +35,57 @@ def test_listeners_on_this_machine_see_nothing(w):
             "udp": connects("AF_INET", udp.address, "SOCK_DGRAM"),
             "udp unconnected": f"socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', {udp.address})",
         })
+
+
+def test_multipath_tcp_reaches_nothing(w):
+    try:
+        socket.socket(proto=socket.IPPROTO_MPTCP).close()
+    except OSError:
+        lacks("Multipath TCP")
+    with Decoy(socket.AF_INET, ("127.0.0.1", 0)) as tcp:
+        check_unreachable(w, [tcp], {"mptcp": connects("AF_INET", tcp.address, protocol=socket.IPPROTO_MPTCP)})
+
+
+def test_a_port_of_its_own_does_not_open_that_port_at_another_address(w):
+    with Decoy(socket.AF_INET, ("127.0.0.1", 0)) as tcp:
+        def beside(family, host):
+            return f"""
+                own = socket.socket(socket.{family}); own.bind(({host!r}, {tcp.address[1]}))
+                libc.listen(own.fileno(), 1)
+                {connects("AF_INET", tcp.address)}; own.close()
+            """
+        check_unreachable(w, [tcp], {"IPv4": beside("AF_INET", "127.0.0.2"), "IPv6": beside("AF_INET6", "::1")})
+
+
+def test_a_port_that_it_has_given_up_is_no_longer_its_own(w):
+    listen = "import socket; port = socket.create_server(('127.0.0.1', 0)).getsockname()[1]; print(port)"
+    connect = "import socket; socket.create_connection(('127.0.0.1', int(input())))"
+    job = w.start("run", "--", "sh", "-c", f'{PYTHON} -c "{listen}"; {PYTHON} -c "{connect}"')
+    port = job.stdout.readline()
+    with Decoy(socket.AF_INET, ("127.0.0.1", int(port))) as tcp:
+        assert "ConnectionRefusedError" in w.finish(job, 1, input=port).err
+        assert tcp.visits() == 0
+
+
+def test_an_address_that_keeps_changing_cannot_lead_a_connection_outside(w):
+    with Decoy(socket.AF_INET, ("127.0.0.1", 0)) as tcp:
+        race = {"race": f"""
+            import threading
+            own = socket.create_server(('127.0.0.1', 0), backlog=999); done = []
+            def packed(port): return struct.pack('=H', 2) + struct.pack('!H4B8x', port, 127, 0, 0, 1)
+            address = ctypes.create_string_buffer(packed(own.getsockname()[1]))
+            def flip():
+                while not done:
+                    for port in own.getsockname()[1], {tcp.address[1]}: ctypes.memmove(address, packed(port), 16)
+            thread = threading.Thread(target=flip); thread.start()
+            for _ in range(60):
+                with socket.socket() as s: libc.connect(s.fileno(), address, 16)
+                time.sleep(0.0001)
+            done.append(1); thread.join()
+        """}
+        allowed(w, race)
+        assert tcp.visits() == 0
+        wait_for(lambda: control(w, race) or tcp.visits(), "the control to win")
 
 
 def unix_attempts(stream, datagrams):
@@ -93,7 +147,8 @@ def talks(family, address, to=None):
     """
 
 
-def test_a_server_and_a_client_inside_the_job_talk(w):
+@pytest.mark.parametrize("wrap", [(), restricted("no-borrowing")], ids=["borrowing", "as in a container"])
+def test_a_server_and_a_client_inside_the_job_talk(w, wrap):
     allowed(w, {
         "tcp": talks("AF_INET", ("127.0.0.1", 0)),
         "by name": talks("AF_INET", ("localhost", 0)),
@@ -110,4 +165,10 @@ def test_a_server_and_a_client_inside_the_job_talk(w):
             socket.create_connection(server.getsockname(), timeout=20).close()
         """,
         "a pair": "a, b = socket.socketpair(); a.send(b'x'); assert b.recv(1) == b'x'",
-    })
+        "once the server is there": """
+            client = socket.socket(socket.AF_UNIX); assert client.connect_ex('late.sock')
+            server = socket.socket(socket.AF_UNIX); server.bind('late.sock'); server.listen(); server.listen(9)
+            client.connect('late.sock')
+        """,
+        "without a port of its choice": "s = socket.socket(); s.listen(); socket.create_connection(s.getsockname())",
+    }, "--mount", w.home, wrap=wrap)

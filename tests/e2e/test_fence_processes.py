@@ -1,5 +1,6 @@
 """Other processes, the kernel's wider surface, and the end of the job's own tree."""
 
+import ctypes
 import fcntl
 import os
 import platform
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from attempts import AS_JOB_USER, control, refused
+from attempts import AS_JOB_USER, control, fenced, refused
 from world import PYTHON, wait_for
 
 # It detaches twice, ignores what can be ignored, and holds a lock for as long as it lives.
@@ -86,7 +87,7 @@ def test_the_time_limit_ends_the_whole_job(w, witness):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_to_atl_stops_the_job(w, witness, number):
-    job = w.pause(f"echo work > new; {witness.script}", "", *witness.mount)
+    job = w.pause(f"echo work > new; {witness.script}; cat() {{ read -r line; }}", "", *witness.mount)
     job.send_signal(number)
     job.wait(30)
     w.finish(job, 128 + number)
@@ -120,17 +121,39 @@ def test_other_processes_cannot_be_touched(w):
         "signal to its group": f"os.killpg({pid}, signal.SIGSTOP)",
         "signal by descriptor": f"signal.pidfd_send_signal(os.pidfd_open({pid}), signal.SIGSTOP)",
         "signal to a thread": f"checked(libc.tgkill({pid}, {pid}, signal.SIGSTOP))",
+        "signal on input": f"""
+            r, w = os.pipe(); fcntl.fcntl(r, fcntl.F_SETOWN, {pid}); fcntl.fcntl(r, fcntl.F_SETSIG, signal.SIGSTOP)
+            fcntl.fcntl(r, fcntl.F_SETFL, os.O_ASYNC); os.write(w, b'x')
+        """,
         "signal with a value": f"checked(libc.sigqueue({pid}, signal.SIGSTOP, 0))",
     }
     try:
         before = state()
-        refused(w, attempts)
+        # Landlock lets a signal on input be asked for, and then drops it.
+        verdicts = fenced(w, attempts)
+        assert {name for name in attempts if verdicts[name] == "worked"} <= {"signal on input"}
         assert state() == before
         control(w, attempts)
         wait_for(lambda: state()[0], "the control's signal")
     finally:
         sleeper.kill()
         sleeper.wait()
+
+
+def test_the_users_system_v_memory_is_closed(w):
+    libc = ctypes.CDLL(None)
+    key = os.getpid()
+    segment = libc.shmget(key, 4096, 0o3666)
+    assert segment >= 0
+    attempts = {
+        "by key": f"checked(libc.shmget({key}, 0, 0))",
+        "by id": f"checked(-(libc.shmat({segment}, 0, 0) == -1))",
+    }
+    try:
+        refused(w, attempts)
+        control(w, attempts)
+    finally:
+        libc.shmctl(segment, 0, 0)
 
 
 def test_the_keeper_cannot_be_killed_from_inside(w, witness):

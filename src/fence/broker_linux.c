@@ -1,0 +1,131 @@
+/* The listener's filter, and the loop that hands each call to its handler. */
+#include "broker_linux.h"
+
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* From Linux 5.19, 6.6 and 6.6. */
+enum { WAIT_KILLABLE_RECV = 1 << 5, SYNC_WAKE_UP = 1, SWEEP_MS = 20 };
+#define SET_LISTENER_FLAGS SECCOMP_IOW(4, uint64_t)
+
+static const struct atl_trap *const tables[] = { atl_file_traps, atl_open_traps, atl_socket_traps, atl_signal_traps };
+
+static bool can_borrow(void)
+{
+	atl_autoclose int self = (int)syscall(SYS_pidfd_open, getpid(), 0);
+	atl_autoclose int copy = self < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, self, self, 0);
+
+	return copy >= 0;
+}
+
+static bool applies(const struct atl_trap *trap, const struct atl_broker *broker)
+{
+	switch (trap->when) {
+	case ATL_WHEN_SHARED:
+		return broker->policy.shared;
+	case ATL_WHEN_SOCKETS:
+		return broker->policy.broker_sockets;
+	case ATL_WHEN_NOT_BORROWING:
+		return broker->policy.broker_sockets && !broker->borrows;
+	case ATL_WHEN_SIGNALS:
+		return broker->policy.broker_signals;
+	}
+	return false;
+}
+
+struct atl_broker *atl_broker_new(const struct atl_plan *plan)
+{
+	struct atl_policy policy = atl_policy_of(plan);
+
+	if (!policy.broker_sockets)
+		return NULL;
+	struct atl_broker *broker = atl_alloc(sizeof(*broker));
+	const char *writable[] = { plan->tree, plan->home, plan->tmp, plan->shm };
+
+	*broker = (struct atl_broker){ .plan = plan, .policy = policy, .listener = -1, .borrows = can_borrow() };
+	for (size_t i = 0; i < ATL_COUNT(writable); i++)
+		atl_list_take(&broker->writable, atl_path_real(writable[i]));
+	return broker;
+}
+
+bool atl_broker_listen(int *out, const struct atl_broker *broker, struct atl_error *err)
+{
+	ATL_AUTO(atl_filter) filter = atl_filter_new();
+
+	for (size_t i = 0; i < ATL_COUNT(tables); i++) {
+		for (const struct atl_trap *trap = tables[i]; trap->name; trap++) {
+			if (!applies(trap, broker))
+				continue;
+			if (trap->mask)
+				atl_filter_if(&filter, SCMP_ACT_NOTIFY, trap->name,
+					      ATL_ARG_BITS(trap->flags - 1U, trap->mask, trap->bits));
+			else
+				atl_filter_all(&filter, SCMP_ACT_NOTIFY, trap->name);
+		}
+	}
+	if (ATL_STEP(err, (*out = atl_filter_load(&filter, SECCOMP_FILTER_FLAG_NEW_LISTENER | WAIT_KILLABLE_RECV)) >= 0,
+		     "set up the seccomp broker"))
+		return true;
+	return err->errnum == EBUSY &&
+	       atl_next(err, "atl is itself running inside a sandbox that watches its calls. Run it outside that one.");
+}
+
+static void serve(struct atl_broker *broker, const struct atl_trap *const *by_number)
+{
+	struct seccomp_notif request = { 0 };
+
+	if (ioctl(broker->listener, SECCOMP_IOCTL_NOTIF_RECV, &request) < 0)
+		return;
+	atl_autofree char *path = atl_format("/proc/%u", request.pid);
+	atl_autoclose int dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct atl_call call = { broker, NULL, request.id, { 0 }, (pid_t)request.pid, dir };
+
+	/* While the call still waits, the folder is the caller's and not that of a later process with its id. */
+	if (ioctl(broker->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &request.id) < 0)
+		return;
+	memcpy(call.args, request.data.args, sizeof(call.args));
+	call.trap = request.data.nr >= 0 && request.data.nr <= ATL_LAST_CALL ? by_number[request.data.nr] : NULL;
+	long result = call.trap ? call.trap->handle(&call) : -ENOSYS;
+
+	if (result != ATL_CALL_ANSWERED)
+		atl_call_answer(broker->listener, request.id, result);
+}
+
+static void *broker_main(void *context)
+{
+	struct atl_broker *broker = context;
+	const struct atl_trap *by_number[ATL_LAST_CALL + 1] = { 0 };
+
+	for (size_t i = 0; i < ATL_COUNT(tables); i++) {
+		for (const struct atl_trap *trap = tables[i]; trap->name; trap++) {
+			int number = atl_call_number(trap->name);
+
+			if (number >= 0 && number <= ATL_LAST_CALL)
+				by_number[number] = trap;
+		}
+	}
+	ioctl(broker->listener, SET_LISTENER_FLAGS, SYNC_WAKE_UP);
+	for (;;) {
+		struct pollfd waiting = { broker->listener, POLLIN, 0 };
+
+		if (poll(&waiting, 1, broker->made.len ? SWEEP_MS : -1) == 0)
+			atl_sockets_sweep(&broker->made);
+		else if (waiting.revents & POLLIN)
+			serve(broker, by_number);
+		else if (waiting.revents)
+			return NULL;
+	}
+}
+
+bool atl_broker_start(struct atl_broker *broker, int listener, struct atl_error *err)
+{
+	pthread_t thread;
+
+	broker->listener = listener;
+	/* The broker applies each caller's own mask. */
+	umask(0);
+	return ATL_STEP(err, !(errno = pthread_create(&thread, NULL, broker_main, broker)), "start the broker");
+}
