@@ -173,14 +173,25 @@ bool atl_keep(struct atl_keep_result *out, const struct atl_store *store, struct
 			    err);
 }
 
-static enum atl_job_state state_after_undo(const struct atl_job *job, const struct atl_keep_mark *undone)
+static bool state_after_undo(enum atl_job_state *out, const struct session *s, const struct atl_job *job,
+			     struct atl_error *err)
 {
-	if (job->state == ATL_DROPPED)
-		return ATL_DROPPED;
-	atl_each (mark, &job->keeps)
-		if (mark != undone && !mark->undone)
-			return ATL_WAITING;
-	return ATL_UNDONE;
+	ATL_AUTO(atl_change) change = { 0 };
+	const struct atl_keep_mark *last = atl_job_last_keep(job);
+
+	*out = job->state == ATL_DROPPED ? ATL_DROPPED : ATL_UNDONE;
+	atl_each (mark, &job->keeps) {
+		if (mark == last || mark->undone || job->state == ATL_DROPPED)
+			continue;
+		ATL_AUTO(atl_change) applied = { 0 };
+		atl_autofree char *name = atl_keep_file(mark->id.text);
+
+		if ((!change.blobs && !atl_change_load(&change, s->job_dir, job->digest, err)) ||
+		    !atl_change_read(&applied, s->job_dir, name, err))
+			return false;
+		*out = state_after(&change, &applied);
+	}
+	return true;
 }
 
 bool atl_undo(struct atl_keep_result *out, const struct atl_store *store, struct atl_job *job, struct atl_error *err)
@@ -194,25 +205,28 @@ bool atl_undo(struct atl_keep_result *out, const struct atl_store *store, struct
 	if (!mark)
 		return atl_fail(err, ATL_E_JOB_STATE, "job %s has no Keep to undo", job->id.text);
 	struct atl_id id = mark->id;
+	enum atl_job_state state;
 	atl_autofree char *list = atl_keep_file(id.text);
 	atl_autofree char *metadata = metadata_file(id.text);
 
 	if (!atl_change_read(&s.change, s.job_dir, list, err) || !atl_change_open_content(&s.change, s.job_dir, err) ||
-	    !atl_project_open(&s.root, &job->project, err))
+	    !state_after_undo(&state, &s, job, err) || !atl_project_open(&s.root, &job->project, err))
 		return false;
 	atl_each (step, &s.change.deltas)
 		if (!atl_side_equal(&step->old, &step->new))
 			atl_add_step(&out->applied, step->path, step->new, step->old);
 	if (!atl_reconcile(out, s.change.blobs, s.root, false, err))
-		return out->obstacles.len &&
-		       atl_next(err, "Undo never overwrites your own work. Put those paths back as "
-				     "Keep left them, or reverse the rest with `atl diff | git apply -R --reject`.");
+		return out->obstacles.len && atl_next(err,
+						      "Undo never overwrites your own work. Put those paths back as "
+						      "Keep left them, or reverse "
+						      "the rest with `atl diff %s | git apply -R --reject`.",
+						      job->id.text);
 	atl_json_put_text(s.body, "applied", s.change.digest.text);
 	atl_json_put_int(s.body, "files", (int64_t)atl_change_tally(&out->applied).listed);
 	return atl_metadata_capture(&s.metadata, s.root, &out->applied, err) &&
 	       atl_metadata_load(&s.metadata, &out->applied, s.job_dir, metadata, err) &&
 	       atl_transact(&(struct atl_transaction){ store, job, out, s.change.blobs, &s.metadata, s.root, id.text,
-						       true, state_after_undo(job, mark), s.body },
+						       true, state, s.body },
 			    err);
 }
 
