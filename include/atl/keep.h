@@ -23,6 +23,8 @@ struct atl_keep_result {
 };
 
 void atl_keep_result_release(struct atl_keep_result *result);
+/* How many changes it settled, less the folders that came or went with them or stayed as they were. */
+size_t atl_keep_count(const struct atl_keep_result *result);
 
 /* Each of these takes the project's lock, and brings *job up to date. */
 bool atl_keep(struct atl_keep_result *out, const struct atl_store *store, struct atl_job *job,

@@ -43,7 +43,7 @@ static bool run(struct atl_cli *cli)
 	    !atl_rest_as_paths(&paths, cli, &job.project) ||
 	    !atl_report_applied(cli, &job, &result, atl_keep(&result, &cli->store, &job, &request, &cli->err)))
 		return false;
-	summarise(cli, &job, atl_change_tally(&result.applied).listed);
+	summarise(cli, &job, atl_keep_count(&result));
 	return true;
 }
 

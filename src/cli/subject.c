@@ -69,7 +69,7 @@ bool atl_report_applied(struct atl_cli *cli, const struct atl_job *job, const st
 
 	atl_each (step, &result->applied.deltas)
 		if (!step->implied && !atl_side_equal(&step->old, &step->new))
-			atl_json_put_path(applied, NULL, step->path);
+			atl_json_put_text(applied, NULL, step->path);
 	atl_json_put_list(cli->result, "merged", &result->merged);
 	atl_print_change(cli, &result->applied, LINES_SHOWN);
 	atl_each (path, &result->merged)

@@ -57,6 +57,18 @@ void atl_keep_result_release(struct atl_keep_result *result)
 	*result = (struct atl_keep_result){ 0 };
 }
 
+size_t atl_keep_count(const struct atl_keep_result *result)
+{
+	size_t count = 0;
+
+	atl_each (step, &result->applied.deltas) {
+		struct atl_range below = atl_range_below(&result->applied.deltas, step->path);
+
+		count += !step->implied && (below.first == below.end || !atl_side_equal(&step->old, &step->new));
+	}
+	return count;
+}
+
 char *atl_keep_file(const char *keep_id)
 {
 	return atl_format("keep-%s", keep_id);
@@ -165,7 +177,7 @@ bool atl_keep(struct atl_keep_result *out, const struct atl_store *store, struct
 	    !atl_change_write(&out->applied, s.job_dir, list, err))
 		return false;
 	atl_json_put_text(s.body, "applied", out->applied.digest.text);
-	atl_json_put_int(s.body, "files", (int64_t)atl_change_tally(&out->applied).listed);
+	atl_json_put_int(s.body, "files", (int64_t)atl_keep_count(out));
 	atl_json_put_int(s.body, "merged", (int64_t)out->merged.len);
 	atl_json_put_text(s.body, "anyway", request->anyway);
 	return atl_transact(&(struct atl_transaction){ store, job, out, s.change.blobs, &s.metadata, s.root, id.text,
@@ -222,7 +234,7 @@ bool atl_undo(struct atl_keep_result *out, const struct atl_store *store, struct
 						      "the rest with `atl diff %s | git apply -R --reject`.",
 						      job->id.text);
 	atl_json_put_text(s.body, "applied", s.change.digest.text);
-	atl_json_put_int(s.body, "files", (int64_t)atl_change_tally(&out->applied).listed);
+	atl_json_put_int(s.body, "files", (int64_t)atl_keep_count(out));
 	return atl_metadata_capture(&s.metadata, s.root, &out->applied, err) &&
 	       atl_metadata_load(&s.metadata, &out->applied, s.job_dir, metadata, err) &&
 	       atl_transact(&(struct atl_transaction){ store, job, out, s.change.blobs, &s.metadata, s.root, id.text,
