@@ -55,6 +55,21 @@ static bool may_fall_back_on(const struct atl_job *newest, enum atl_purpose purp
 	       (newest->state == ATL_KEPT && purpose == ATL_TO_KEEP_MORE);
 }
 
+/* True if the newest job may be what is meant though it is not waiting, so an older one must not be taken for it. */
+static bool rivals_waiting(const struct atl_store *store, const struct atl_job *newest, enum atl_purpose purpose)
+{
+	ATL_AUTO(atl_change) change = { 0 };
+	struct atl_error ignored;
+
+	if (newest->state == ATL_UNDONE || purpose != ATL_TO_KEEP_MORE)
+		return newest->state == ATL_UNDONE;
+	if (!atl_job_change(&change, store, newest, &ignored))
+		return true;
+	struct atl_tally tally = atl_change_tally(&change);
+
+	return tally.ignored_kept < tally.ignored;
+}
+
 bool atl_pick_job(struct atl_job *out, struct atl_jobs *choices, const struct atl_store *store,
 		  const struct atl_project *project, const char *name, enum atl_purpose purpose, struct atl_error *err)
 {
@@ -76,8 +91,7 @@ bool atl_pick_job(struct atl_job *out, struct atl_jobs *choices, const struct at
 		atl_each (job, &jobs)
 			if (job->state == ATL_WAITING)
 				take_job(atl_push(&waiting), job);
-		/* Build output of the newest job may be what is meant, and an older job must not be taken for it. */
-		if (waiting.len && chosen && purpose == ATL_TO_KEEP_MORE)
+		if (waiting.len && chosen && rivals_waiting(store, chosen, purpose))
 			take_job(atl_push(&waiting), chosen);
 		if (waiting.len > 1)
 			return refuse_choice(choices, &waiting, err);
