@@ -110,8 +110,12 @@ static bool reconcile_step(const struct reconciler *r, struct atl_delta *step)
 {
 	struct atl_side now;
 
-	if (!atl_observe_path(&now, r->root, step->path, r->err))
-		return atl_while(r->err, "cannot check %s", step->path);
+	if (!atl_observe_path(&now, r->root, step->path, r->err)) {
+		if (r->err->errnum != EACCES)
+			return atl_while(r->err, "cannot check %s", step->path);
+		atl_obstruct(r->result, step->path, "its permissions no longer let it be read");
+		return true;
+	}
 	/* A folder's mode matters only where the change is about it. */
 	if (now.type == ATL_DIR && (step->old.type == ATL_DIR) != (step->new.type == ATL_DIR))
 		*(step->old.type == ATL_DIR ? &step->old : &step->new) = now;
