@@ -13,6 +13,7 @@ static bool capture(struct atl_metadata *out, int root, const struct atl_delta *
 		return atl_fail_errno(err, ATL_E_IO, "cannot look at %s", step->path);
 	out->uid = st.st_uid;
 	out->gid = st.st_gid;
+	out->special = st.st_mode & 07000;
 	if (S_ISLNK(st.st_mode))
 		return true;
 	fd = S_ISDIR(st.st_mode) ? atl_open_dir(dir, name) : atl_open_file(&st, dir, name);
@@ -39,6 +40,7 @@ bool atl_metadata_save(const struct atl_metadata_set *set, int dir, const char *
 		atl_json_put_path(item, "path", metadata->path);
 		atl_json_put_int(item, "uid", metadata->uid);
 		atl_json_put_int(item, "gid", metadata->gid);
+		atl_json_put_int(item, "special", metadata->special);
 		atl_json_put_text(item, "attributes", atl_buf_text(&metadata->attributes));
 	}
 	return atl_json_save(dir, name, stored, err);
@@ -58,12 +60,18 @@ bool atl_metadata_load(struct atl_metadata_set *set, const struct atl_change *st
 		struct atl_metadata *metadata =
 			atl_search(&((struct atl_metadata_set){ set->at, captured, 0 }), &path, atl_by_text);
 
-		if (metadata && step && step->old.type == step->new.type)
+		if (metadata && step && step->old.type == step->new.type) {
+			bool same_owner = metadata->uid == atl_json_int(item, "uid") &&
+					  metadata->gid == atl_json_int(item, "gid");
+
+			metadata->special = same_owner ? (mode_t)atl_json_int(item, "special") : 0;
 			continue;
+		}
 		metadata = metadata ? metadata : atl_push(set);
 		atl_replace(&metadata->path, atl_take(&path));
 		metadata->uid = (uid_t)atl_json_int(item, "uid");
 		metadata->gid = (gid_t)atl_json_int(item, "gid");
+		metadata->special = (mode_t)atl_json_int(item, "special");
 		atl_buf_cut(&metadata->attributes, 0);
 		atl_buf_adds(&metadata->attributes, atl_json_text(item, "attributes"));
 		metadata->restored = true;

@@ -28,6 +28,7 @@ struct atl_metadata {
 	char *path;
 	uid_t uid;
 	gid_t gid;
+	mode_t special; /* the set-id and sticky bits, which only undo gives back */
 	struct atl_buf attributes;
 	bool restored; /* it is of what comes back, not of what is there now */
 };

@@ -43,6 +43,15 @@ static bool set_owner(const struct staging *s)
 	return true;
 }
 
+/* A job's content never gets a set-id bit. The user's own gets it back, under the owner that it had. */
+static mode_t special_bits(const struct staging *s, const struct stat *made)
+{
+	if (s->site->journal->undo && s->metadata && s->metadata->uid == made->st_uid &&
+	    s->metadata->gid == made->st_gid)
+		return s->metadata->special;
+	return S_ISDIR(made->st_mode) ? made->st_mode & S_ISGID : 0;
+}
+
 static bool dress(const struct staging *s, int fd)
 {
 	bool same_kind = s->metadata && (s->metadata->restored || s->op->old.type == s->op->new.type);
@@ -52,9 +61,7 @@ static bool dress(const struct staging *s, int fd)
 		return false;
 	if (fstat(fd, &st) < 0)
 		return atl_fail_errno(s->err, ATL_E_IO, "cannot look at it");
-	mode_t inherited = S_ISDIR(st.st_mode) ? st.st_mode & S_ISGID : 0;
-
-	if (!atl_disk_chmod(fd, s->op->new.mode | inherited, s->err) || !atl_disk_sync(fd, s->err))
+	if (!atl_disk_chmod(fd, s->op->new.mode | special_bits(s, &st), s->err) || !atl_disk_sync(fd, s->err))
 		return false;
 	/* Some file systems keep no modes. Recovery has to know this file as it really is. */
 	if (fstat(fd, &st) == 0)
