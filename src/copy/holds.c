@@ -48,6 +48,10 @@ static const char *link_risk(const struct judge *j, const char *path, char *targ
 			atl_replace(&at, atl_path_parent(at));
 			continue;
 		}
+		const struct atl_delta *passed = descending ? atl_change_find(j->change, at) : NULL;
+
+		if (passed && (passed->old.type == ATL_LINK || passed->new.type == ATL_LINK))
+			return "a link through another link";
 		descending = true;
 		atl_replace(&at, atl_path_join(at, part));
 		const struct atl_item *item = atl_manifest_find(j->manifest, at);
