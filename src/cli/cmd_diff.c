@@ -75,6 +75,7 @@ static void note_beside_patch(struct differ *d, const struct atl_delta *delta)
 	bool plain_mode =
 		old->type != new->type || old->mode == new->mode ||
 		(new->type == ATL_FILE && !((old->mode ^ new->mode) & 0666) && ((old->mode ^ new->mode) & 0100));
+	struct atl_range below = atl_range_below(&d->change.deltas, delta->path);
 
 	if (!delta->kept && (delta->outside || delta->risky))
 		atl_tell(&d->cli->observer, ATL_EVENT_NOTE, "in the patch, but held as %s: %s", atl_delta_held(delta),
@@ -85,6 +86,12 @@ static void note_beside_patch(struct differ *d, const struct atl_delta *delta)
 	else if (!atl_side_has_content(old) && !atl_side_has_content(new))
 		atl_tell(&d->cli->observer, ATL_EVENT_NOTE, "no patch can say this: the empty folder %s is %s",
 			 delta->path, atl_delta_kind(delta));
+	else if (new->type == ATL_DIR && below.first == below.end)
+		atl_tell(&d->cli->observer, ATL_EVENT_NOTE, "no patch can say this: %s becomes an empty folder",
+			 delta->path);
+	else if (new->type == ATL_FILE && old->type != ATL_FILE && (new->mode & 0002))
+		atl_tell(&d->cli->observer, ATL_EVENT_NOTE, "no patch can say this: %s gets mode %03o", delta->path,
+			 new->mode);
 }
 
 static bool show(struct differ *d, const struct atl_delta *delta)
