@@ -115,7 +115,7 @@ def test_owner_acl_and_attributes_survive_keep_and_undo(w):
     for path in (edited, deleted, shared):
         os.setxattr(path, "user.note", b"\0mine\xff")
     subprocess.run(["setfacl", "-m", "u:4321:rw", edited, deleted], check=True)
-    subprocess.run(["setfacl", "-d", "-m", "u:5432:r", no_acl.parent], check=True)
+    subprocess.run(["setfacl", "-d", "-m", "u:5432:r", no_acl.parent, w.project], check=True)
 
     def details(*paths):
         return [(owner(path), path.stat().st_mode, attributes(path)) for path in paths]
