@@ -79,7 +79,7 @@ static bool parse_note(struct atl_checkpoint *out, const uint8_t *public_key)
 		return false;
 	const char *root = atl_split(&rest, '\n');
 
-	if (!rest || !atl_unbase64(out->root.bytes, ATL_HASH_LEN, root, strlen(root)) ||
+	if (!root || !rest || !atl_unbase64(out->root.bytes, ATL_HASH_LEN, root, strlen(root)) ||
 	    !atl_starts_with(rest, signer) || !atl_ends_with(rest, "\n"))
 		return false;
 	const char *encoded = rest + strlen(signer);
@@ -101,6 +101,19 @@ bool atl_checkpoint_load(struct atl_checkpoint *out, int dir, struct atl_error *
 		return atl_fail(err, ATL_E_LEDGER, "the ledger's public key is damaged");
 	return parse_note(out, public_key) ||
 	       atl_fail(err, ATL_E_LEDGER, "the ledger's checkpoint is not signed by the ledger's key");
+}
+
+bool atl_ledger_is_unbegun(int dir)
+{
+	ATL_AUTO(atl_buf) note = { 0 };
+	struct atl_error err;
+
+	if (atl_exists(dir, ATL_PUBLIC_KEY_FILE))
+		return false;
+	if (!atl_read_file(&note, dir, ATL_CHECKPOINT_FILE, MAX_NOTE, &err))
+		return !atl_exists(dir, ATL_CHECKPOINT_FILE);
+	/* A crash can leave the first checkpoint, over nothing, without its key. */
+	return strstr(atl_buf_text(&note), "\n0\n");
 }
 
 void atl_checkpoint_release(struct atl_checkpoint *checkpoint)

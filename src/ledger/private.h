@@ -41,6 +41,9 @@ void atl_checkpoint_sign(struct atl_checkpoint *checkpoint, const struct atl_sec
 /* Reads the stored key and checkpoint, and checks one against the other. */
 bool atl_checkpoint_load(struct atl_checkpoint *out, int dir, struct atl_error *err);
 
+/* True if there is no key and nothing was ever signed: an empty ledger is then new, not emptied. */
+bool atl_ledger_is_unbegun(int dir);
+
 /* line.c */
 
 void atl_line_marks(uint8_t out[static ATL_MARKS_LEN], const uint8_t *secret, struct atl_scope scope,

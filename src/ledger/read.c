@@ -24,7 +24,7 @@ bool atl_ledger_read(struct atl_reading *reading, const struct atl_ledger *ledge
 	if (!atl_disk_lock(&lock, ledger->dir, ATL_LEDGER_LOCK, ATL_LOCK_SHARED, err) ||
 	    !open_lines(&fd, &size, ledger->dir, err))
 		return false;
-	if (!size && !atl_exists(ledger->dir, ATL_PUBLIC_KEY_FILE))
+	if (!size && atl_ledger_is_unbegun(ledger->dir))
 		return true;
 	if (!atl_checkpoint_load(&checkpoint, ledger->dir, err)) {
 		reading->verdict = ATL_BAD_CHECKPOINT;

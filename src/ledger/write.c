@@ -137,7 +137,7 @@ static bool writer_open(struct writer *w, const struct atl_ledger *ledger, struc
 	w->fd = openat(w->dir, ATL_LEDGER_FILE, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 	if (w->fd < 0 || fstat(w->fd, &st) < 0)
 		return atl_fail_errno(err, ATL_E_IO, "cannot open %s", ATL_LEDGER_FILE);
-	bool fresh = !st.st_size && !atl_exists(w->dir, ATL_PUBLIC_KEY_FILE);
+	bool fresh = !st.st_size && atl_ledger_is_unbegun(w->dir);
 
 	return atl_secrets_load(&w->secrets, ledger->keys, fresh, err) && (!fresh || begin(w, err)) &&
 	       atl_checkpoint_load(&w->checkpoint, w->dir, err) && require_own_key(w, err) &&
