@@ -1,4 +1,4 @@
-/* ledger: the hash-chained record and its signed checkpoints. docs/formats.md gives the bytes. */
+/* ledger: the hash-chained record and its signed checkpoints. docs/ledger.md gives the bytes. */
 #ifndef ATL_LEDGER_H
 #define ATL_LEDGER_H
 
@@ -20,7 +20,7 @@ struct atl_scope {
 
 /*
  * Appends one entry and syncs it. When this fails, the action that the entry records must not go ahead. It refuses a
- * ledger whose end is wrong or cut off, and sets a torn last line aside.
+ * ledger that was edited or cut off, and sets a torn last line aside.
  */
 bool atl_ledger_append(const struct atl_ledger *ledger, const char *type, struct atl_scope scope, const cJSON *body,
 		       struct atl_error *err);

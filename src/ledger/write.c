@@ -53,12 +53,31 @@ static bool require_own_key(const struct writer *w, struct atl_error *err)
 	return atl_next(err, "Set " ATL_KEY_VARIABLE " as it was then (perhaps not at all), or use a fresh ATL_HOME.");
 }
 
-/* Checks the last signed line and all after it. Only if that fails is the whole file read, for the true verdict. */
-static bool find_end(struct writer *w, uint64_t size, struct atl_error *err)
+/* The lock file's time is that of atl's own last change to the ledger. Any other change makes the two differ. */
+static bool note_own_change(const struct writer *w, struct atl_error *err)
+{
+	struct stat st;
+
+	if (fstat(w->fd, &st) < 0)
+		return atl_fail_errno(err, ATL_E_IO, "cannot read %s", ATL_LEDGER_FILE);
+	return atl_disk_set_mtime(w->dir, ATL_LEDGER_LOCK, atl_os_ctime(&st), err);
+}
+
+static bool is_as_left(const struct writer *w, const struct stat *ledger)
+{
+	struct stat lock;
+
+	return fstat(w->lock, &lock) == 0 && atl_os_mtime(&lock).tv_sec == atl_os_ctime(ledger).tv_sec &&
+	       atl_os_mtime(&lock).tv_nsec == atl_os_ctime(ledger).tv_nsec;
+}
+
+/* Checks the last signed line and all after it. If that fails, or another program touched the file, checks it all. */
+static bool find_end(struct writer *w, const struct stat *st, struct atl_error *err)
 {
 	struct atl_reading reading = { 0 };
+	uint64_t size = (uint64_t)st->st_size;
 
-	if (atl_edge_load(&w->scan.at, w->dir) && w->scan.at.tree.size < w->checkpoint.size &&
+	if (is_as_left(w, st) && atl_edge_load(&w->scan.at, w->dir) && w->scan.at.tree.size < w->checkpoint.size &&
 	    w->scan.at.offset < size && atl_scan_run(&w->scan, &reading, w->fd, size, &w->checkpoint, err))
 		return true;
 	atl_scan_release(&w->scan);
@@ -99,7 +118,8 @@ static bool write_entry(struct writer *w, const char *type, struct atl_scope sco
 	/* A line that readers refuse would stop all writing for good. */
 	if (!readable)
 		return atl_fail(err, ATL_E_INPUT, "the entry %s is too large for the ledger", type);
-	if (!atl_disk_write_at(w->fd, line.data, line.len, at->offset, err) || !atl_disk_sync(w->fd, err)) {
+	if (!atl_disk_write_at(w->fd, line.data, line.len, at->offset, err) || !atl_disk_sync(w->fd, err) ||
+	    !note_own_change(w, err)) {
 		struct atl_error ignored;
 
 		atl_disk_truncate(w->fd, at->offset, &ignored);
@@ -140,8 +160,8 @@ static bool writer_open(struct writer *w, const struct atl_ledger *ledger, struc
 	bool fresh = !st.st_size && atl_ledger_is_unbegun(w->dir);
 
 	return atl_secrets_load(&w->secrets, ledger->keys, fresh, err) && (!fresh || begin(w, err)) &&
-	       atl_checkpoint_load(&w->checkpoint, w->dir, err) && require_own_key(w, err) &&
-	       find_end(w, (uint64_t)st.st_size, err) && (!w->scan.torn.len || set_torn_aside(w, err));
+	       atl_checkpoint_load(&w->checkpoint, w->dir, err) && require_own_key(w, err) && find_end(w, &st, err) &&
+	       (!w->scan.torn.len || set_torn_aside(w, err));
 }
 
 bool atl_ledger_append(const struct atl_ledger *ledger, const char *type, struct atl_scope scope, const cJSON *body,
