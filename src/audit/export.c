@@ -70,16 +70,24 @@ static bool add_list(const struct exporter *e, const cJSON *body, const char *fi
 	return put_named(e->changes, &bytes, ".txt", err);
 }
 
-static bool add_attachment(const struct exporter *e, const cJSON *entry, struct atl_error *err)
+static bool add_task(const struct exporter *e, const char *fingerprint, struct atl_error *err)
 {
 	ATL_AUTO(atl_buf) bytes = { 0 };
+	atl_autofree char *name = atl_format("%s.json", fingerprint);
+
+	return atl_exists(e->tasks, name) ||
+	       (atl_task_bytes(&bytes, e->store, fingerprint, err) && put_named(e->tasks, &bytes, ".json", err));
+}
+
+static bool add_attachment(const struct exporter *e, const cJSON *entry, struct atl_error *err)
+{
 	const char *type = atl_json_text(entry, "type");
 	const cJSON *body = atl_json_get(entry, "body");
 	atl_autofree char *kept = atl_keep_file(atl_id_from(atl_json_text(body, "keep")).text);
 
-	if (atl_streq(type, "task.locked"))
-		return atl_task_bytes(&bytes, e->store, atl_json_text(body, "fingerprint"), err) &&
-		       put_named(e->tasks, &bytes, ".json", err);
+	/* A job's task may have been locked under an earlier ledger, since moved aside. */
+	if (atl_streq(type, "task.locked") || atl_streq(type, "job.opened"))
+		return add_task(e, atl_json_text(body, "fingerprint"), err);
 	if (atl_streq(type, "job.finished"))
 		return add_list(e, body, ATL_CHANGE_FILE, "digest", err);
 	return !atl_streq(type, "keep.finished") || add_list(e, body, kept, "applied", err);
