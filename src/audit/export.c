@@ -1,4 +1,4 @@
-/* Builds an export beside its place, and renames it in when it is whole. */
+/* Builds an export under another name, and moves it into place when it is whole. */
 #include <errno.h>
 #include <unistd.h>
 
@@ -145,21 +145,39 @@ static bool fill(struct exporter *e, struct atl_error *err)
 	return true;
 }
 
-static bool open_place(int *parent, const char *path, struct atl_error *err)
+/* Opens the folder itself if it exists, and otherwise the one above it. */
+static bool open_place(int *out, bool exists, const char *path, struct atl_error *err)
 {
 	ATL_AUTO(atl_list) names = { 0 };
 	atl_autofree char *above = atl_path_parent(path);
-	atl_autoclose int existing = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-	if (atl_exists(AT_FDCWD, path) && (existing < 0 || !atl_read_names(&names, existing, err) || names.len)) {
+	*out = open(exists ? path : above, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (exists && (*out < 0 || !atl_read_names(&names, *out, err) || names.len)) {
 		atl_error_set(err, ATL_E_INPUT, "%s exists already, and was left as it is", path);
 		return atl_next(err, "Name a new or empty folder.");
 	}
-	*parent = open(above, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (*parent >= 0)
+	if (*out >= 0)
 		return true;
 	atl_error_set_errno(err, ATL_E_INPUT, "cannot open %s", above);
 	return atl_next(err, "Name a new folder within one that exists.");
+}
+
+/* The user's own folder is filled, not replaced: it has its mode, and may be a mount or a shell's current folder. */
+static bool move_up(int from, int to, const char *aside, struct atl_error *err)
+{
+	ATL_AUTO(atl_list) names = { 0 };
+	struct atl_error ignored;
+	size_t moved = 0;
+
+	if (!atl_read_names(&names, from, err))
+		return false;
+	while (moved < names.len && atl_disk_rename(from, names.at[moved], to, names.at[moved], ATL_RENAME_OVER, err))
+		moved++;
+	if (moved == names.len && atl_disk_remove(to, aside, err))
+		return true;
+	while (moved)
+		atl_disk_remove_tree(to, names.at[--moved], &ignored);
+	return false;
 }
 
 bool atl_export(struct atl_checkpoint *out, const struct atl_store *store, const char *path, struct atl_error *err)
@@ -170,12 +188,14 @@ bool atl_export(struct atl_checkpoint *out, const struct atl_store *store, const
 	atl_autofree char *real = atl_path_real(typed);
 	atl_autofree char *aside = atl_format(".atl-export-%s", atl_new_id().text);
 	atl_autoclose int parent = -1;
+	bool exists = atl_exists(AT_FDCWD, real);
 	struct atl_error ignored;
 
-	if (!open_place(&parent, real, err) || !atl_ledger_checkpoint(out, &store->ledger, err))
+	if (!open_place(&parent, exists, real, err) || !atl_ledger_checkpoint(out, &store->ledger, err))
 		return false;
 	if (make_folder(&e.dir, parent, aside, err) && fill(&e, err) &&
-	    atl_disk_rename(parent, aside, parent, atl_path_base(real), ATL_RENAME_OVER, err))
+	    (exists ? move_up(e.dir, parent, aside, err)
+		    : atl_disk_rename(parent, aside, parent, atl_path_base(real), ATL_RENAME_OVER, err)))
 		return atl_disk_sync(parent, err);
 	atl_disk_remove_tree(parent, aside, &ignored);
 	return atl_while(err, "nothing was exported");
