@@ -46,6 +46,11 @@ void atl_buf_add_cell(struct atl_buf *buf, const char *text)
 		if (*c == '"')
 			atl_buf_addc(buf, '"');
 		atl_buf_addc(buf, *c);
+		/* A spreadsheet that splits at semicolons or tabs starts a new cell here, quotes or not. */
+		char next = c[1 + strspn(c + 1, " \"")];
+
+		if ((*c == ';' || *c == '\t') && next && strchr("=+-@", next))
+			atl_buf_addc(buf, '\'');
 	}
 	atl_buf_addc(buf, '"');
 }
