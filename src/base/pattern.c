@@ -60,6 +60,9 @@ static void add_pattern(struct atl_patterns *set, const char *text)
 	if (!git && atl_starts_with(text, "./"))
 		text++;
 	pattern->glob = atl_pattern_spelling(set->style, text + (text[0] == '/'));
+	/* A folded path has no capitals. */
+	for (char *at = pattern->glob; set->style == ATL_PATTERN_DENIAL && (at = strstr(at, "[:upper:]"));)
+		memcpy(at, "[:lower:]", sizeof("[:lower:]") - 1);
 	size_t len = strlen(pattern->glob);
 
 	pattern->dir_only = len && pattern->glob[len - 1] == '/';

@@ -31,7 +31,7 @@ bool atl_content_is_secret(const char *name, const struct atl_buf *content)
 	struct atl_error ignored;
 	const struct atl_buf *text = atl_text_decode(&decoded, content, &ignored) ? &decoded : content;
 
-	if (holds(text, "PRIVATE KEY") || holds(text, "AGE-SECRET-KEY-"))
+	if (holds(text, "PRIVATE KEY") || holds(text, "AGE-SECRET-KEY-") || holds(text, "-----BEGIN OpenVPN "))
 		return true;
 	for (size_t i = 0; i < ATL_COUNT(settings); i++)
 		if (sets_literal(atl_buf_text(text), settings[i]))
