@@ -110,7 +110,7 @@ bool atl_rules_name(const struct atl_rules *rules, const char *path, bool is_dir
 bool atl_content_is_secret(const char *name, const struct atl_buf *content);
 /* True if NAME=value should not be written into a task. */
 bool atl_variable_is_secret(const char *name, const char *value);
-/* True if the text holds something shaped like a well-known kind of token. */
+/* True if the text holds something shaped like a well-known kind of token, or a URL with a password. */
 bool atl_text_has_token(const char *text);
 
 #endif

@@ -66,6 +66,17 @@ static bool add_variable(struct atl_list *env, const char *text, struct atl_erro
 	return true;
 }
 
+/* The name in a command's word such as API_TOKEN=literal, if its value looks like a secret. */
+static char *secret_setting(const char *word)
+{
+	size_t len = strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+	atl_autofree char *name = atl_strndup(word, len);
+
+	if (!len || word[len] != '=' || strpbrk(word, " \t\n$`") || !atl_variable_is_secret(name, word + len + 1))
+		return NULL;
+	return atl_take(&name);
+}
+
 static bool add_mount(struct atl_list *mounts, const char *text, const char *base, struct atl_error *err)
 {
 	atl_autofree char *home = atl_home();
@@ -100,10 +111,12 @@ bool atl_task_add(struct atl_task *draft, const char *key, const char *value, co
 	}
 	if (atl_streq(key, "env"))
 		return add_variable(&draft->lists[ATL_ENV], value, err);
-	if (atl_text_has_token(value)) {
+	atl_autofree char *setting = atl_streq(key, "command") ? secret_setting(value) : NULL;
+
+	if (setting || atl_text_has_token(value)) {
 		atl_autofree char *what = atl_format("part of the %s", key);
 
-		return refuse_secret(what, "NAME", err);
+		return refuse_secret(what, setting ? setting : "NAME", err);
 	}
 	if (atl_streq(key, "client"))
 		return set_client(draft, value, err);

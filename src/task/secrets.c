@@ -74,7 +74,7 @@ bool atl_text_has_token(const char *text)
 				return true;
 		}
 	}
-	return false;
+	return has_password_in_url(text);
 }
 
 bool atl_variable_is_secret(const char *name, const char *value)
@@ -83,7 +83,7 @@ bool atl_variable_is_secret(const char *name, const char *value)
 					     "apikey", "credential", "auth",	 "passphrase", "credentials" };
 	atl_autofree char *folded = atl_text_fold(name);
 
-	if (atl_text_has_token(value) || strstr(value, "PRIVATE KEY-----") || has_password_in_url(value))
+	if (atl_text_has_token(value) || strstr(value, "PRIVATE KEY-----"))
 		return true;
 	/* Switches and paths, such as AUTH=off or KEY_FILE=./dev.key, are not secrets. */
 	if (strlen(value) < 6 || value[0] == '/' || atl_starts_with(value, "./"))
