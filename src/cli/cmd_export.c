@@ -13,8 +13,8 @@ static bool run(struct atl_cli *cli)
 	atl_json_put_path(cli->result, "export", folder);
 	atl_report_checkpoint(cli, &checkpoint);
 	atl_buf_add_shell_word(&typed, folder);
-	atl_say(cli, ATL_BOLD, "Exported %" PRIu64 " entries, of all projects and clients, to %s", checkpoint.size,
-		folder);
+	atl_say(cli, ATL_BOLD, "Exported %" PRIu64 " %s, of all projects and clients, to %s", checkpoint.size,
+		checkpoint.size == 1 ? "entry" : "entries", folder);
 	atl_say(cli, ATL_PLAIN, "Check it with: python3 %s/recordcheck.py %s --key \"$(atl key)\"", typed.data,
 		typed.data);
 	return true;

@@ -29,8 +29,8 @@ static bool run(struct atl_cli *cli)
 	if (!sound)
 		return false;
 	atl_json_put_text(cli->result, "head", reading.entries ? atl_hash_hex(&reading.head).text : NULL);
-	atl_say(cli, ATL_GREEN, "The ledger is intact: %" PRIu64 " entries, %" PRIu64 " of them signed.",
-		reading.entries, reading.signed_entries);
+	atl_say(cli, ATL_GREEN, "The ledger is intact: %" PRIu64 " %s, %" PRIu64 " signed.", reading.entries,
+		reading.entries == 1 ? "entry" : "entries", reading.signed_entries);
 	atl_say(cli, ATL_DIM, "Only a checkpoint kept elsewhere can show that it was not replaced whole.");
 	return true;
 }

@@ -138,8 +138,9 @@ static bool read_member(const struct reader *r, const cJSON *item, const struct 
 		return cJSON_IsObject(item) ? read_object(r, item, budget_keys)
 					    : wrong_shape(r, item, key->name, "an object, such as {\"seconds\": 1800}");
 	case SECONDS:
-		return atl_task_set_seconds(r->draft, cJSON_IsNumber(item) ? item->valuedouble : 0, r->err) ||
-		       at_line(r, item);
+		if (!cJSON_IsNumber(item))
+			return wrong_shape(r, item, key->name, "a number without quotes, such as 1800");
+		return atl_task_set_seconds(r->draft, item->valuedouble, r->err) || at_line(r, item);
 	case NOT_YET:
 		break;
 	}
