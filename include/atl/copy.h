@@ -16,12 +16,15 @@ struct atl_copy {
 	const struct atl_project *project;
 	const struct atl_task *task;
 	int job_dir;
-	int tree; /* the copy's root */
+	int place; /* holds the tree and its manifest */
+	int tree;  /* the copy's root */
 };
 
 struct atl_copy_report {
 	const char *method; /* "clone" or "copy" */
 	uint64_t files, bytes;
+	uint64_t copied;	    /* files that were not there already */
+	bool store_is_untidy;	    /* the project's stored content has outgrown what its copies need */
 	struct atl_list hidden;	    /* topmost paths; a folder ends in a slash */
 	struct atl_list unreadable; /* what could not be copied, each with the reason */
 	struct atl_list protect;    /* topmost protected files and folders in the copy */
@@ -29,14 +32,19 @@ struct atl_copy_report {
 	struct atl_list git_dirs; /* absolute: where the original's repositories lie */
 };
 
-/* Fills the empty tree, giving everything to owner, and stores the starting content and the manifest. */
+/*
+ * Makes the tree a copy of the project, owned by owner, and stores the starting content and the manifest. Of what an
+ * earlier job left there, only what it did not touch is used again.
+ */
 bool atl_copy_make(struct atl_copy_report *out, const struct atl_copy *copy, struct atl_owner owner,
 		   struct atl_error *err);
 void atl_copy_report_release(struct atl_copy_report *report);
 
 /* Compares the copy with its start and saves the change. No process of the job may be left. */
 bool atl_copy_freeze(struct atl_change *out, const struct atl_copy *copy, struct atl_error *err);
-/* Removes the manifest, which a frozen change no longer needs. */
-bool atl_copy_forget(int job_dir, struct atl_error *err);
+/* Removes a frozen change's new content from the copy, which is kept, so that dropping the job leaves none of it. */
+void atl_copy_shed(int tree, const struct atl_change *change);
+/* Writes a frozen change over a tree that was just made. */
+bool atl_copy_overlay(int tree, const struct atl_change *change, struct atl_owner owner, struct atl_error *err);
 
 #endif

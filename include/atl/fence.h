@@ -15,7 +15,7 @@ bool atl_tier_parse(enum atl_tier *out, const char *name, struct atl_error *err)
 /* Who the job runs as: the user, or an unprivileged id when that is root. */
 struct atl_owner atl_fence_owner(void);
 
-/* The work folder holds all that a job may write. */
+/* The work folder holds a job's private folders. Its copy lies in a place, which may be the same folder. */
 
 #define ATL_WORK_TREE "tree"
 #define ATL_WORK_HOME "home"
@@ -26,11 +26,22 @@ struct atl_owner atl_fence_owner(void);
 /* Where a job of this tier has its work folder. */
 char *atl_work_path(enum atl_tier tier, const struct atl_store *store, const char *id);
 /* Creates it, with its empty folders. */
-bool atl_work_create(const char *path, struct atl_error *err);
-bool atl_work_open_tree(int *out, const char *path, struct atl_error *err);
+bool atl_work_create(enum atl_tier tier, const char *path, struct atl_error *err);
+/* Opens the folder that holds a copy, and the tree in it. With `create`, it makes what is missing. */
+bool atl_place_open(int *place, int *tree, const char *path, bool create, struct atl_error *err);
 bool atl_work_remove(const char *path, struct atl_error *err);
 
 /* The plan. */
+
+/* Sizes are in bytes. */
+struct atl_budget {
+	uint64_t processes, memory, disk, file;
+};
+
+enum atl_limit { ATL_LIMIT_NONE, ATL_LIMIT_TIME, ATL_LIMIT_MEMORY, ATL_LIMIT_DISK, ATL_LIMIT_PROCESSES };
+
+/* For a job whose folders lie at this path. */
+struct atl_budget atl_default_budget(const char *work);
 
 struct atl_link {
 	char *path, *target;
@@ -43,7 +54,7 @@ struct atl_link {
 struct atl_plan {
 	enum atl_tier tier;
 	struct atl_owner owner;
-	char *original, *state, *work;
+	char *original, *state, *work, *place;
 	/* Where the job finds its own things. */
 	char *tree, *home, *tmp, *shm, *notice, *cwd;
 	struct atl_list system, mounts; /* readable */
@@ -54,11 +65,14 @@ struct atl_plan {
 	struct atl_list protect;	/* in the copy, from its root */
 	struct atl_list argv, env;
 	int64_t seconds;
+	struct atl_budget budget;
 };
 
 /* Starts a plan from this machine's paths. `original` may be NULL, for a trial with no project. */
 void atl_plan_init(struct atl_plan *plan, enum atl_tier tier, const char *original, const char *state,
 		   const char *work);
+/* Moves the copy from the work folder to another place. Call it straight after atl_plan_init. */
+void atl_plan_set_place(struct atl_plan *plan, const char *place);
 /* Closes a path, if it exists, so that no mount can open it. */
 void atl_plan_forbid(struct atl_plan *plan, const char *path);
 /* Grants a folder or file outside the project, or says why it cannot be. Call atl_plan_forbid first. */
@@ -106,11 +120,16 @@ void atl_fence_start(const struct atl_fenced *fenced);
 /* Signals the command's process group. With a grace of 0 or more, the job is ended that many milliseconds later. */
 void atl_fence_signal(const struct atl_fenced *fenced, int signal, int grace_ms);
 
+/* Has the keeper serve a shell, in the same fence, to whoever is at the other end of a socket. */
+void atl_fence_admit(const struct atl_fenced *fenced, int line);
+/* At that other end: as atl_fence_spawn. It takes over the socket. */
+bool atl_fence_join(struct atl_fenced *out, int line, const struct atl_streams *streams, struct atl_error *err);
+
 enum atl_news_kind {
 	ATL_NEWS_PAUSED,     /* the command stopped, as on Ctrl-Z */
 	ATL_NEWS_NO_COMMAND, /* it could not be run; value is errno */
 	ATL_NEWS_ENDED,	     /* every process is gone; value is the command's code, as a shell gives it */
-	ATL_NEWS_TIMED_OUT,  /* likewise */
+	ATL_NEWS_OVER_LIMIT, /* likewise; value is an atl_limit */
 	ATL_NEWS_LOST,	     /* the keeper itself was killed */
 };
 

@@ -27,6 +27,30 @@ struct atl_opening {
 bool atl_run(struct atl_job *job, struct atl_ending *ending, const struct atl_store *store,
 	     const struct atl_run_request *request, struct atl_error *err);
 
+/* Ends a running job, and waits until its change is frozen. */
+bool atl_stop(const struct atl_store *store, struct atl_job *job, struct atl_error *err);
+/* A shell in a running job's fence, on its live copy. */
+bool atl_join(struct atl_ending *ending, const struct atl_store *store, const struct atl_job *job, int output,
+	      struct atl_error *err);
+/* A shell in the fence of a job that has ended, on the project with its change laid over. Nothing comes of it. */
+bool atl_revisit(struct atl_ending *ending, const struct atl_store *store, const struct atl_job *job, int output,
+		 struct atl_error *err);
+
+enum { ATL_GC_DAYS = 30 };
+
+struct atl_gc_request {
+	bool thorough; /* also what is in recent use, if it can be made again */
+	int64_t days;
+};
+
+struct atl_gc_result {
+	uint64_t freed;
+	size_t pruned, unkept, busy;
+};
+
+bool atl_gc(struct atl_gc_result *out, const struct atl_store *store, const struct atl_gc_request *request,
+	    struct atl_error *err);
+
 /* Settles all that a dead atl left behind. What cannot be settled is a warning, and is tried again next time. */
 void atl_recover(const struct atl_store *store);
 
@@ -35,6 +59,7 @@ enum atl_purpose {
 	ATL_TO_DECIDE,	  /* keep or drop */
 	ATL_TO_KEEP_MORE, /* keep, perhaps ignored files, which a job has also when it is not waiting */
 	ATL_TO_UNDO,
+	ATL_TO_STOP,
 };
 
 /* Finds the job that was named, or with NULL the one that is meant. If several could be, they are in *choices. */

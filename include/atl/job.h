@@ -5,18 +5,20 @@
 #include "atl/fence.h"
 
 struct atl_ending {
-	int exit;	  /* the command's code as a shell gives it, or -1 if that is not known */
-	int exec_errno;	  /* why the command could not be run at all, or 0 */
-	int output_errno; /* why some of its output could not be written, or 0 */
-	int signal;	  /* the one that atl received and ended the job for, or 0 */
-	bool timed_out;
+	int exit;	      /* the command's code as a shell gives it, or -1 if that is not known */
+	int exec_errno;	      /* why the command could not be run at all, or 0 */
+	int output_errno;     /* why some of its output could not be written, or 0 */
+	int signal;	      /* the one that atl received and ended the job for, or 0 */
+	enum atl_limit limit; /* the one that it passed */
+	bool stopped;	      /* by request */
 	int64_t elapsed_ms;
 };
 
 struct atl_supervision {
 	const struct atl_plan *plan;
-	int output; /* where the command's standard output goes */
-	int alive;  /* see atl_fence_spawn */
+	int output;  /* where the command's standard output goes */
+	int job_dir; /* where its door is; -1 for none */
+	int alive;   /* see atl_fence_spawn */
 	/* Called once the fence stands and has passed its self-test. The command starts only if it gives true. */
 	bool (*ready)(void *context, struct atl_error *err);
 	void *context;
@@ -24,6 +26,14 @@ struct atl_supervision {
 
 /* Runs the job to its end. False means that the command never started. */
 bool atl_supervise(struct atl_ending *out, const struct atl_supervision *supervision, struct atl_error *err);
+
+/* The same for a shell in a job that another atl runs. It takes over the socket, which atl_door_knock gave. */
+bool atl_supervise_guest(struct atl_ending *out, int line, int output, struct atl_error *err);
+
+/* All that can be asked of a running job's supervisor. */
+enum atl_request { ATL_REQUEST_NONE, ATL_REQUEST_STOP, ATL_REQUEST_SHELL };
+
+bool atl_door_knock(int *out, int job_dir, enum atl_request request, struct atl_error *err);
 
 /*
  * The escape filter lets a job draw on the terminal, and nothing more: no clipboard, no passthrough, no file
@@ -33,7 +43,8 @@ struct atl_screen {
 	int state;
 	struct atl_buf held; /* the sequence or character so far */
 	unsigned changed;    /* which of the modes that it knows are not at their default */
-	bool styled, in_link, scrolled, keypad;
+	bool styled, in_link, scrolled, keypad, inserting, shaped, modified_keys;
+	bool unanswered; /* set by the caller: nobody reads the terminal, so questions to it are dropped */
 	unsigned keyboard_depth;
 };
 

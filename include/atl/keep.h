@@ -42,6 +42,8 @@ char *atl_keep_file(const char *keep_id);
 /* Holds off every Keep until *out is closed. A Keep that was cut short is settled first. */
 bool atl_project_hold(int *out, const struct atl_store *store, const struct atl_project *project,
 		      struct atl_error *err);
+/* Takes a project's lock for oneself. *out is -1 if it is in use, or a Keep is unsettled. */
+bool atl_project_try(int *out, const struct atl_store *store, const char *project_id, struct atl_error *err);
 /* Settles every Keep and undo whose process died: each project ends wholly as after, or wholly as before. */
 void atl_keep_recover(const struct atl_store *store);
 

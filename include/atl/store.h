@@ -82,12 +82,14 @@ struct atl_job {
 	enum atl_job_state state;
 	enum atl_outcome outcome;
 	int exit;	  /* of the command; -1 if it is not known */
-	char *stopped_by; /* "timeout", "signal" or "crash" */
+	char *stopped_by; /* "timeout", "memory", "disk", "processes", "signal", "stop" or "crash" */
 	char *started;	  /* UTC */
 	int64_t elapsed_ms;
 	char *task_id, *fingerprint, *client_id;
-	char *work;   /* the folder that holds the copy, until the change is frozen */
+	char *work;   /* the job's own folders, until the change is frozen */
+	char *place;  /* likewise the folder that holds its copy: one of the project's kept ones, or `work` */
 	char *digest; /* of the frozen change */
+	bool pruned;  /* its content has been removed to free space */
 	cJSON *fence; /* the tier, the plan's digest, and what held each limit */
 	cJSON *copy;  /* the method, and the names of what was left out */
 	ATL_VEC(struct atl_keep_mark) keeps;
@@ -104,6 +106,8 @@ bool atl_job_record(const struct atl_store *store, const struct atl_job *job, co
 		    struct atl_error *err);
 /* Fails for a job that is still running. */
 bool atl_job_is_frozen(const struct atl_job *job, struct atl_error *err);
+/* Fails for a job whose old and new content is no longer stored. */
+bool atl_job_has_content(const struct atl_job *job, struct atl_error *err);
 /* The newest Keep that still stands, or NULL. */
 struct atl_keep_mark *atl_job_last_keep(const struct atl_job *job);
 
@@ -137,9 +141,11 @@ bool atl_blobs_open(struct atl_blobs **out, int parent, const char *name, enum a
 void atl_blobs_free_at(struct atl_blobs **slot);
 #define atl_autoblobs __attribute__((cleanup(atl_blobs_free_at))) struct atl_blobs
 
-bool atl_blobs_is_empty(const struct atl_blobs *blobs);
+/* Roughly its size in bytes; 0 if it is empty. */
+uint64_t atl_blobs_footprint(const struct atl_blobs *blobs);
 /* -1 if there is no such piece. */
 int64_t atl_blobs_size(const struct atl_blobs *blobs, const struct atl_hash *hash);
+/* Several threads may call these two at once. */
 bool atl_blobs_put(struct atl_content *out, struct atl_blobs *blobs, const void *data, size_t len,
 		   struct atl_error *err);
 bool atl_blobs_put_file(struct atl_content *out, struct atl_blobs *blobs, int fd, struct atl_error *err);

@@ -246,9 +246,10 @@ bool atl_disk_lock(int *out, int dir, const char *name, enum atl_lock_mode mode,
 		[ATL_LOCK_SHARED] = LOCK_SH,
 		[ATL_LOCK_WAIT] = LOCK_EX,
 		[ATL_LOCK_TRY] = LOCK_EX | LOCK_NB,
+		[ATL_LOCK_WAIT_EXISTING] = LOCK_EX,
 		[ATL_LOCK_TRY_EXISTING] = LOCK_EX | LOCK_NB,
 	};
-	int create = mode == ATL_LOCK_TRY_EXISTING ? 0 : O_CREAT;
+	int create = mode == ATL_LOCK_TRY_EXISTING || mode == ATL_LOCK_WAIT_EXISTING ? 0 : O_CREAT;
 	atl_autoclose int fd = openat(dir, name, O_RDONLY | create | O_NOFOLLOW | O_CLOEXEC, 0600);
 
 	*out = -1;

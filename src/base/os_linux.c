@@ -107,6 +107,31 @@ int atl_os_attributes_set(int fd, const struct atl_buf *attributes)
 	return set_attributes(fd, attributes, false) < 0 ? -1 : set_attributes(fd, attributes, true);
 }
 
+void atl_os_attributes_clear(int fd)
+{
+	if (flistxattr(fd, NULL, 0) <= 0)
+		return;
+	atl_autofree char *names = atl_alloc(XATTR_LIST_MAX);
+	ssize_t len = flistxattr(fd, names, XATTR_LIST_MAX);
+
+	for (const char *name = names; name - names < len; name += strlen(name) + 1)
+		if (!atl_starts_with(name, "security."))
+			fremovexattr(fd, name);
+}
+
+void atl_os_start_writeback(int fd)
+{
+	sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
+char *atl_os_boot_id(void)
+{
+	atl_autoclose int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+	char text[36];
+
+	return read(fd, text, sizeof(text)) == (ssize_t)sizeof(text) ? atl_strndup(text, sizeof(text)) : NULL;
+}
+
 struct timespec atl_os_mtime(const struct stat *st)
 {
 	return st->st_mtim;

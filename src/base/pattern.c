@@ -48,6 +48,26 @@ char *atl_pattern_spelling(enum atl_pattern_style style, const char *path)
 	return style == ATL_PATTERN_DENIAL ? atl_text_fold(path) : atl_text_normal(path);
 }
 
+static void note_plain_text(struct atl_pattern *pattern)
+{
+	static const char special[] = "*?[]\\/";
+	const char *glob = pattern->glob, *longest = glob;
+	size_t len = strlen(glob), longest_len = 0;
+
+	if (len && !strchr(special, glob[0]))
+		pattern->first = glob[0];
+	if (len && !strchr(special, glob[len - 1]))
+		pattern->last = glob[len - 1];
+	for (const char *at = glob; *at && *at != '[' && *at != '\\'; at += *at != '\0' && *at != '[' && *at != '\\') {
+		size_t run = strcspn(at, special);
+
+		longest = run > longest_len ? at : longest;
+		longest_len = run > longest_len ? run : longest_len;
+		at += run;
+	}
+	pattern->inner = longest_len ? atl_strndup(longest, longest_len) : NULL;
+}
+
 static void add_pattern(struct atl_patterns *set, const char *text)
 {
 	struct atl_pattern *pattern = atl_push(&set->list);
@@ -69,8 +89,7 @@ static void add_pattern(struct atl_patterns *set, const char *text)
 	if (pattern->dir_only)
 		pattern->glob[--len] = '\0';
 	pattern->anchored = text[0] == '/' || strchr(pattern->glob, '/') || set->style == ATL_PATTERN_GRANT;
-	while (pattern->tail < len && !strchr("*?[]\\/", pattern->glob[len - 1 - pattern->tail]))
-		pattern->tail++;
+	note_plain_text(pattern);
 }
 
 void atl_patterns_init(struct atl_patterns *set, enum atl_pattern_style style, const struct atl_list *texts)
@@ -98,30 +117,67 @@ void atl_patterns_add_file(struct atl_patterns *set, const char *text)
 
 void atl_patterns_release(struct atl_patterns *set)
 {
-	atl_each (pattern, &set->list)
+	atl_each (pattern, &set->list) {
 		free(pattern->glob);
+		free(pattern->inner);
+	}
 	free(set->list.at);
 	*set = (struct atl_patterns){ 0 };
+}
+
+struct subject {
+	const char *path, *base, *end;
+	bool is_dir, utf8;
+};
+
+static struct subject subject_of(const struct atl_patterns *set, const char *spelt, bool is_dir)
+{
+	return (struct subject){ spelt, atl_path_base(spelt), spelt + strlen(spelt), is_dir,
+				 set->style != ATL_PATTERN_GIT };
+}
+
+/* Most patterns start or end in plain text, which rules out most paths at once. */
+static inline bool matches(const struct atl_pattern *pattern, const struct subject *s)
+{
+	const char *text = pattern->anchored ? s->path : s->base;
+
+	if ((pattern->dir_only && !s->is_dir) || (pattern->first && pattern->first != text[0]) ||
+	    (pattern->last && (s->end == text || pattern->last != s->end[-1])))
+		return false;
+	return (!pattern->inner || strstr(text, pattern->inner)) && atl_glob_match(pattern->glob, text, s->utf8);
 }
 
 bool atl_pattern_matches(const struct atl_patterns *set, const struct atl_pattern *pattern, const char *spelt,
 			 bool is_dir)
 {
-	if (pattern->dir_only && !is_dir)
-		return false;
-	/* Most patterns end in plain text, which rules out most paths at once. */
-	if (!atl_ends_with(spelt, pattern->glob + strlen(pattern->glob) - pattern->tail))
-		return false;
-	return atl_glob_match(pattern->glob, pattern->anchored ? spelt : atl_path_base(spelt),
-			      set->style != ATL_PATTERN_GIT);
+	struct subject subject = subject_of(set, spelt, is_dir);
+
+	return matches(pattern, &subject);
 }
 
 const struct atl_pattern *atl_patterns_match(const struct atl_patterns *set, const char *spelt, bool is_dir)
 {
+	if (!set->list.len)
+		return NULL;
+	struct subject subject = subject_of(set, spelt, is_dir);
+
 	atl_each_reverse (pattern, &set->list)
-		if (atl_pattern_matches(set, pattern, spelt, is_dir))
+		if (matches(pattern, &subject))
 			return pattern;
 	return NULL;
+}
+
+bool atl_patterns_mark(bool *matched, const struct atl_patterns *set, const char *spelt, bool is_dir)
+{
+	if (!set->list.len)
+		return false;
+	struct subject subject = subject_of(set, spelt, is_dir);
+	bool any = false;
+
+	for (size_t i = 0; i < set->list.len; i++)
+		if (matches(&set->list.at[i], &subject))
+			any = matched[i] = true;
+	return any;
 }
 
 bool atl_patterns_cover(const struct atl_patterns *set, const char *path, bool is_dir)

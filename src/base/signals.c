@@ -56,3 +56,14 @@ void atl_signals_restore(void)
 	atl_close(&ends[0]);
 	atl_close(&ends[1]);
 }
+
+void atl_signals_hold(bool hold)
+{
+	sigset_t polite;
+
+	sigemptyset(&polite);
+	sigaddset(&polite, SIGINT);
+	sigaddset(&polite, SIGTERM);
+	sigaddset(&polite, SIGHUP);
+	sigprocmask(hold ? SIG_BLOCK : SIG_UNBLOCK, &polite, NULL);
+}

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "atl/base/file.h"
+#include "atl/base/os.h"
 #include "atl/base/path.h"
 
 static bool pass_over(const struct atl_walk *walk, const char *path, int errnum, struct atl_error *err)
@@ -11,6 +12,11 @@ static bool pass_over(const struct atl_walk *walk, const char *path, int errnum,
 		return atl_fail_errno(err, ATL_E_IO, "cannot read %s", path);
 	walk->unreadable(walk->context, path, errnum);
 	return true;
+}
+
+void atl_walk_pass_over(void *context, const char *path, int errnum)
+{
+	(void)context, (void)path, (void)errnum;
 }
 
 static bool walk_dir(const struct atl_walk *walk, int dir, struct atl_buf *path, int depth, struct atl_error *err);
@@ -61,4 +67,30 @@ bool atl_walk(const struct atl_walk *walk, int dir, const char *path, struct atl
 
 	atl_buf_adds(&text, path);
 	return walk_dir(walk, dir, &text, 0, err);
+}
+
+struct measure {
+	struct timespec since;
+	uint64_t total;
+};
+
+static enum atl_walk_step measure_entry(void *context, const struct atl_walk_item *item, struct atl_error *err)
+{
+	struct measure *measure = context;
+	struct timespec changed = atl_os_ctime(&item->st), since = measure->since;
+
+	(void)err;
+	if (changed.tv_sec > since.tv_sec || (changed.tv_sec == since.tv_sec && changed.tv_nsec >= since.tv_nsec))
+		measure->total += (uint64_t)item->st.st_blocks * 512;
+	return ATL_WALK_INTO;
+}
+
+uint64_t atl_tree_size(int dir, struct timespec since)
+{
+	struct measure measure = { since, 0 };
+	struct atl_error ignored;
+
+	atl_walk(&(struct atl_walk){ .visit = measure_entry, .unreadable = atl_walk_pass_over, .context = &measure },
+		 dir, "", &ignored);
+	return measure.total;
 }

@@ -142,8 +142,8 @@ static bool run(struct atl_cli *cli)
 	if (!atl_choose_job(&job, cli, ATL_TO_LOOK) || !atl_rest_as_paths(&d.paths, cli, &job.project))
 		return false;
 	atl_report_job(cli, &job);
-	if (job.state == ATL_DROPPED)
-		return atl_fail(&cli->err, ATL_E_JOB_STATE, "job %s was dropped, and its content with it", job.id.text);
+	if (!atl_job_has_content(&job, &cli->err))
+		return false;
 	if (!atl_job_change(&d.change, &cli->store, &job, &cli->err) ||
 	    !atl_change_has_paths(&d.change, &d.paths, &cli->err))
 		return false;

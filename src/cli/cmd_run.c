@@ -59,9 +59,13 @@ static bool summarise(struct atl_cli *cli, const struct atl_job *job)
 	atl_say(cli, job->outcome == ATL_SUCCEEDED ? ATL_BOLD : ATL_RED, "job %s %s after %.1f s, with %zu change%s",
 		job->id.text, outcome, (double)job->elapsed_ms / 1000, tally.listed, atl_plural(tally.listed));
 	atl_print_change(cli, &change, LINES_SHOWN);
-	if (tally.listed)
-		atl_say(cli, ATL_PLAIN, "next: `atl diff`, then `atl keep%s` or `atl drop`",
-			job->outcome == ATL_SUCCEEDED ? "" : " --anyway REASON");
+	if (tally.listed > tally.held)
+		atl_say(cli, ATL_PLAIN, "next: `atl diff`, then `atl keep%s%s` or `atl drop`",
+			tally.held ? " --skip-held" : "", job->outcome == ATL_SUCCEEDED ? "" : " --anyway REASON");
+	else if (tally.held)
+		atl_say(cli, ATL_PLAIN, "next: every change is held; see `atl diff` and `atl keep --help`");
+	else if (tally.ignored)
+		atl_say(cli, ATL_DIM, "`atl keep --ignored` would bring in the build output");
 	return true;
 }
 
@@ -92,12 +96,11 @@ static bool run(struct atl_cli *cli)
 		return true;
 	atl_autofree char *outcome = atl_outcome_text(&job);
 
-	cli->exit = ending.timed_out ? ATL_EXIT_BUDGET
-		    : ending.signal  ? 128 + ending.signal
-		    : job.exit < 0   ? ATL_EXIT_FAILED
-				     : job.exit;
-	return atl_fail(&cli->err, ending.timed_out ? ATL_E_BUDGET : ATL_E_JOB_FAILED, "job %s %s", job.id.text,
-			outcome);
+	cli->exit = ending.limit    ? ATL_EXIT_BUDGET
+		    : ending.signal ? 128 + ending.signal
+		    : job.exit < 0  ? ATL_EXIT_FAILED
+				    : job.exit;
+	return atl_fail(&cli->err, ending.limit ? ATL_E_BUDGET : ATL_E_JOB_FAILED, "job %s %s", job.id.text, outcome);
 }
 
 static const struct atl_option options[] = {
@@ -105,8 +108,9 @@ static const struct atl_option options[] = {
 	{ .name = "--agent" },	    { .name = "--allow-host" },
 	{ .name = "--allow-port" }, { .name = "--check" },
 	{ .name = "--keep" },	    { .name = "--listen" },
-	{ .name = "--max-tokens" }, { .name = "--mcp" },
-	{ .name = "--name" },	    { .name = "--publish" },
+	{ .name = "--max-tokens" }, { .name = "--max-steps" },
+	{ .name = "--mcp" },	    { .name = "--name" },
+	{ .name = "--publish" },    { .name = "--record" },
 	{ .name = "--set" },	    { 0 },
 };
 
@@ -119,7 +123,7 @@ const struct atl_command atl_cmd_run = {
 	.summary = "Run a command on a copy of the project, inside the fence",
 	.details = "TASK is a task file, to which options add, or the id of a locked task.\n"
 		   "Patterns are gitignore patterns, and may be given more than once.\n"
-		   "The exit code is the command's; 124 if time ran out; 125 if it never started.",
+		   "The exit code is the command's; 124 past a limit; 125 if it never started.",
 	.example = "atl run --hide secrets/ -- sh -c 'make && echo done > notes.txt'",
 	.options = options,
 };

@@ -140,10 +140,10 @@ void atl_print_limits(struct atl_cli *cli, const cJSON *limits)
 		const char *held_by = atl_json_text(limit, "held_by"), *note = atl_json_text(limit, "note");
 
 		atl_put(cli, atl_starts_with(held_by, "not ") ? ATL_YELLOW : ATL_GREEN, "  %-14s", held_by);
-		atl_put(cli, ATL_PLAIN, "%-12s %s", atl_json_text(limit, "limit"), atl_json_text(limit, "text"));
+		atl_put(cli, ATL_PLAIN, "%-13s %s", atl_json_text(limit, "limit"), atl_json_text(limit, "text"));
 		atl_end_line(cli);
 		if (*note)
-			atl_say(cli, ATL_DIM, "%29s%s", "", note);
+			atl_say(cli, ATL_DIM, "%30s%s", "", note);
 	}
 }
 

@@ -1,4 +1,5 @@
-/* A hidden file stays hidden under another name: a hard link to it, or what a hidden link leads to. */
+/* A rule holds under another name too: for a hard link to a hidden file, and for what a hidden or protected link leads
+ * to. */
 #include "private.h"
 
 struct identity {
@@ -43,31 +44,38 @@ static enum atl_walk_step visit_sealed(void *context, const struct atl_walk_item
 	return ATL_WALK_INTO;
 }
 
-static void pass_over(void *context, const char *path, int errnum)
-{
-	(void)context, (void)path, (void)errnum;
-}
-
 bool atl_walk_sealed(int original, const char *path, void (*visit)(void *, const struct atl_walk_item *), void *context,
 		     struct atl_error *err)
 {
 	struct sealed_walk inner = { visit, context };
-	const struct atl_walk walk = { .visit = visit_sealed, .unreadable = pass_over, .context = &inner };
+	const struct atl_walk walk = { .visit = visit_sealed, .unreadable = atl_walk_pass_over, .context = &inner };
 	atl_autoclose int dir = atl_open_dir(original, path);
 
 	return dir < 0 || atl_walk(&walk, dir, path, err);
 }
 
-static void add_if_linked(void *context, const struct atl_walk_item *item)
+struct found {
+	struct identities targets, linked;
+};
+
+static void note_sealed_entry(void *context, const struct atl_walk_item *item)
 {
+	struct found *found = context;
+
+	if (S_ISLNK(item->st.st_mode))
+		add_target(&found->targets, item->dir, item->name, ATL_HIDDEN);
 	if (S_ISREG(item->st.st_mode) && item->st.st_nlink > 1)
-		add_status(context, &item->st, ATL_HIDDEN);
+		add_status(&found->linked, &item->st, ATL_HIDDEN);
 }
 
-static void leave_out(struct atl_manifest *manifest, struct identities *set)
+/* Gives each item that is in the set, and all below it, that presence. ATL_COPIED protects it instead. */
+static void apply(struct atl_manifest *manifest, struct identities *set)
 {
 	const struct atl_item *folder = NULL;
+	enum atl_presence presence = ATL_COPIED;
 
+	if (!set->len)
+		return;
 	atl_sort(set, by_identity);
 	atl_each (item, &manifest->items) {
 		struct identity own = { .device = (uint64_t)item->device, .inode = item->original.inode };
@@ -77,46 +85,40 @@ static void leave_out(struct atl_manifest *manifest, struct identities *set)
 			folder = NULL;
 		if ((!folder && !known) || item->presence == ATL_REPOSITORY)
 			continue;
-		item->presence = folder ? folder->presence : known->presence;
+		presence = folder ? presence : known->presence;
+		item->protect |= presence == ATL_COPIED;
+		item->presence = presence == ATL_COPIED ? item->presence : presence;
 		folder = folder ? folder : item;
 	}
-}
-
-static bool add_hard_links(struct identities *set, const struct atl_manifest *manifest, int original,
-			   struct atl_error *err)
-{
-	bool needed = false;
-
-	atl_each (item, &manifest->items)
-		needed |= item->presence == ATL_COPIED && item->linked;
-	atl_each (item, &manifest->items) {
-		if (!needed || item->presence != ATL_HIDDEN)
-			continue;
-		if (item->linked)
-			*atl_push(set) = (struct identity){ (uint64_t)item->device, item->original.inode, ATL_HIDDEN };
-		if (item->sealed && !atl_walk_sealed(original, item->path, add_if_linked, set, err))
-			return false;
-	}
-	return true;
 }
 
 bool atl_hide_aliases(struct atl_manifest *manifest, const struct atl_copy_report *report, int original,
 		      struct atl_error *err)
 {
-	struct identities set = { 0 };
+	struct found found = { 0 };
+	struct identities guarded = { 0 };
+	bool ok = true;
 
-	add_target(&set, AT_FDCWD, getenv(ATL_KEY_VARIABLE), ATL_HIDDEN);
+	add_target(&found.targets, AT_FDCWD, getenv(ATL_KEY_VARIABLE), ATL_HIDDEN);
 	atl_each (git_dir, &report->git_dirs)
-		add_target(&set, AT_FDCWD, *git_dir, ATL_REPOSITORY);
+		add_target(&found.targets, AT_FDCWD, *git_dir, ATL_REPOSITORY);
+	atl_each (item, &manifest->items) {
+		if (item->type == ATL_LINK && item->presence == ATL_HIDDEN)
+			add_target(&found.targets, original, item->path, ATL_HIDDEN);
+		else if (item->type == ATL_LINK && item->protect)
+			add_target(&guarded, original, item->path, ATL_COPIED);
+		else if (item->sealed && item->presence == ATL_HIDDEN)
+			ok = ok && atl_walk_sealed(original, item->path, note_sealed_entry, &found, err);
+	}
+	apply(manifest, &found.targets);
 	atl_each (item, &manifest->items)
-		if (item->presence == ATL_HIDDEN && item->type == ATL_LINK)
-			add_target(&set, original, item->path, ATL_HIDDEN);
-	leave_out(manifest, &set);
-	set.len = 0;
-	bool ok = add_hard_links(&set, manifest, original, err);
-
-	if (ok && set.len)
-		leave_out(manifest, &set);
-	free(set.at);
+		if (item->presence == ATL_HIDDEN && item->linked)
+			*atl_push(&found.linked) =
+				(struct identity){ (uint64_t)item->device, item->original.inode, ATL_HIDDEN };
+	apply(manifest, &found.linked);
+	apply(manifest, &guarded);
+	free(found.targets.at);
+	free(found.linked.at);
+	free(guarded.at);
 	return ok;
 }

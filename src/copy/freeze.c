@@ -9,6 +9,7 @@ struct freezer {
 	struct atl_manifest manifest;
 	struct atl_blobs *start; /* opened when it is first needed */
 	uint64_t seen;
+	size_t hint;
 };
 
 static void freezer_release(struct freezer *f)
@@ -150,7 +151,7 @@ static void leave_out(struct freezer *f, const char *path, const char *why)
 static enum atl_walk_step visit(void *context, const struct atl_walk_item *entry, struct atl_error *err)
 {
 	struct freezer *f = context;
-	struct atl_item *item = atl_manifest_find(&f->manifest, entry->path);
+	struct atl_item *item = atl_manifest_find_next(&f->manifest, &f->hint, entry->path);
 	enum atl_type type = atl_type_of(entry->st.st_mode);
 
 	if (type == ATL_OTHER || atl_name_is_git(entry->name)) {
@@ -188,8 +189,8 @@ bool atl_copy_freeze(struct atl_change *out, const struct atl_copy *copy, struct
 	ATL_AUTO(freezer) f = { .copy = copy, .change = out };
 	const struct atl_walk walk = { .visit = visit, .unreadable = unreadable, .context = &f };
 
-	if (!atl_manifest_load(&f.manifest, copy->job_dir, err) || !atl_change_open_content(out, copy->job_dir, err) ||
-	    !atl_walk(&walk, copy->tree, "", err))
+	if (!atl_manifest_load(&f.manifest, copy->place, ATL_WHOLE_MANIFEST, err) ||
+	    !atl_change_open_content(out, copy->job_dir, err) || !atl_walk(&walk, copy->tree, "", err))
 		return false;
 	atl_each (item, &f.manifest.items) {
 		if (item->presence != ATL_COPIED || item->seen || atl_manifest_withholds(&f.manifest, item))

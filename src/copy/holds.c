@@ -107,12 +107,23 @@ static bool content_risk(const char **out, const struct judge *j, const struct a
 	return true;
 }
 
+/* The manifest also knows what is protected only because a protected link leads to it. */
+static bool is_under_protected(const struct atl_manifest *manifest, const char *path)
+{
+	atl_autofree char *level = atl_strdup(path);
+	const struct atl_item *item;
+
+	while (!(item = atl_manifest_find(manifest, level)) && *level)
+		atl_replace(&level, atl_path_parent(level));
+	return item && item->protect;
+}
+
 static bool classify(const struct judge *j, struct atl_delta *delta, struct atl_error *err)
 {
 	bool is_dir = (delta->new.type == ATL_ABSENT ? delta->old.type : delta->new.type) == ATL_DIR;
 	/* A pattern for folders also speaks of what takes a folder's place. */
 	struct atl_standing standing = atl_rules_judge(&j->rules, delta->path, is_dir || delta->old.type == ATL_DIR);
-	bool protect = standing.protect ||
+	bool protect = standing.protect || is_under_protected(j->manifest, delta->path) ||
 		       (delta->new.type == ATL_LINK &&atl_rules_judge(&j->rules, delta->path, true).protect);
 	const char *shadow = shadowing(j->manifest, delta);
 	const char *named_risk = delta->new.type == ATL_ABSENT ? NULL : name_risk(j, delta, standing);

@@ -1,256 +1,112 @@
-/* Copies what the scan admitted, and stores the starting content. */
-#include <errno.h>
-#include <sys/statvfs.h>
-#include <unistd.h>
+/* Makes or refreshes a copy: scan the original, sweep the copy, fill in the difference, store the manifest. */
+#include <pthread.h>
+#include <time.h>
 
 #include "private.h"
 
-enum { UNSTORED_ABOVE = 64 << 20, READ_ATTEMPTS = 5, SPARE_BYTES = 4 << 20 };
+/* How long a file system's clock can stand still: a tick on those that atl knows, two seconds on FAT. */
+enum { FINE_TICK_MS = 12, COARSE_TICK_MS = 2100, NS_PER_MS = 1000000 };
 
-struct level {
-	int from, to;
-	const struct atl_item *folder;
-};
-
-struct maker {
+struct sweep {
 	const struct atl_copy *copy;
-	struct atl_copy_report *report;
-	struct atl_manifest manifest;
-	struct atl_blobs *content;
-	struct atl_owner owner;
-	struct level levels[ATL_MAX_DEPTH + 1]; /* the open folders, from the root down */
-	int depth;
-	bool cloning;
+	struct atl_manifest old;
+	struct atl_error err;
+	bool ok;
 };
 
-static void maker_release(struct maker *m)
+static void sweep_release(struct sweep *sweep)
 {
-	for (; m->depth > 0; m->depth--) {
-		atl_close(&m->levels[m->depth].from);
-		atl_close(&m->levels[m->depth].to);
-	}
-	atl_manifest_release(&m->manifest);
-	atl_blobs_free_at(&m->content);
+	atl_manifest_release(&sweep->old);
 }
 
-/* Build tools go by modification times, so the copy keeps them. */
-static bool dress(const struct maker *m, int dir, const char *name, struct timespec mtime, struct atl_error *err)
+static void *sweep_aside(void *context)
 {
-	return (m->owner.uid == geteuid() || atl_disk_chown(dir, name, m->owner.uid, m->owner.gid, err)) &&
-	       atl_disk_set_mtime(dir, name, mtime, err);
+	struct sweep *sweep = context;
+
+	sweep->ok = atl_sweep_copy(&sweep->old, sweep->copy, &sweep->err);
+	return NULL;
 }
 
-static void lose(struct maker *m, struct atl_item *item, int errnum)
+/* The two trees are walked side by side. *trusted_ns is the time before which no job touched the copy. */
+static bool compare(bool *changed, uint64_t *trusted_ns, struct atl_filling *filling, struct atl_error *err)
 {
-	if (errnum == ENOENT)
-		item->presence = ATL_VANISHED;
+	ATL_AUTO(sweep) sweep = { .copy = filling->copy };
+	int64_t tick = atl_os_trusts_ctime(filling->original) ? FINE_TICK_MS : COARSE_TICK_MS;
+	uint64_t recent_ns = (uint64_t)(atl_now_ms() - tick) * NS_PER_MS;
+	pthread_t thread;
+	bool aside = pthread_create(&thread, NULL, sweep_aside, &sweep) == 0;
+	bool scanned = atl_copy_scan(filling->manifest, filling->report, filling->copy, filling->original, err);
+
+	if (aside)
+		pthread_join(thread, NULL);
 	else
-		atl_note_unreadable(m->report, item, strerror(errnum));
-}
-
-static bool transfer(int *dst, struct maker *m, int src, int dir, const char *name, struct atl_error *err)
-{
-	if (m->cloning && !atl_disk_clone(dst, src, dir, name, err))
+		sweep_aside(&sweep);
+	if (scanned && !sweep.ok)
+		*err = sweep.err;
+	if (!scanned || !sweep.ok)
 		return false;
-	m->cloning = *dst >= 0;
-	return m->cloning || (atl_disk_create(dst, dir, name, 0600, err) && atl_disk_copy(*dst, src, err));
+	atl_each (item, &filling->manifest->items)
+		item->racy = item->original.ctime_ns >= recent_ns;
+	filling->first = !sweep.old.items.len;
+	*trusted_ns = sweep.old.settled_ns;
+	return atl_reuse_copy(changed, filling->manifest, &sweep.old, filling->copy->tree, err);
 }
 
-/* The starting content is taken from the copy, so the two agree whatever happens to the original. */
-static bool settle_file(struct maker *m, struct atl_item *item, int dst, const struct stat *from, struct atl_error *err)
-{
-	int dir = m->levels[m->depth].to;
-	struct atl_content content = { 0 };
-	struct stat st;
-
-	item->mode = from->st_mode & 0777;
-	item->original = atl_stamp_of(from);
-	item->stored = from->st_size <= UNSTORED_ABOVE || !atl_ignore_untracked(&m->manifest.ignore, item->path, false);
-	if ((item->stored && !atl_blobs_put_file(&content, m->content, dst, err)) ||
-	    !atl_disk_chmod(dst, item->mode, err) || !dress(m, dir, atl_path_base(item->path), atl_os_mtime(from), err))
-		return false;
-	if (fstat(dst, &st) < 0)
-		return atl_fail_errno(err, ATL_E_IO, "cannot look at the copy");
-	item->hash = content.hash;
-	item->copy = atl_stamp_of(&st);
-	m->report->files++;
-	m->report->bytes += item->copy.size;
-	return true;
-}
-
-static bool copy_file(struct maker *m, struct atl_item *item, struct atl_error *err)
-{
-	const struct level *level = &m->levels[m->depth];
-	const char *name = atl_path_base(item->path);
-
-	for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
-		struct stat before, after;
-		atl_autoclose int dst = -1;
-		atl_autoclose int src = atl_open_file(&before, level->from, name);
-
-		if (src < 0) {
-			lose(m, item, errno);
-			return true;
-		}
-		if (!transfer(&dst, m, src, level->to, name, err))
-			return false;
-		if (fstat(src, &after) < 0)
-			return atl_fail_errno(err, ATL_E_IO, "cannot look at it");
-		struct atl_stamp first = atl_stamp_of(&before), second = atl_stamp_of(&after);
-
-		if (atl_stamp_equal(&first, &second))
-			return settle_file(m, item, dst, &before, err);
-		if (!atl_disk_remove(level->to, name, err))
-			return false;
-	}
-	atl_note_unreadable(m->report, item, "it kept changing while it was read");
-	return true;
-}
-
-static struct timespec mtime_of(const struct atl_item *item)
-{
-	return (struct timespec){ (time_t)(item->original.mtime_ns / 1000000000),
-				  (long)(item->original.mtime_ns % 1000000000) };
-}
-
-static bool copy_link(struct maker *m, struct atl_item *item, struct atl_error *err)
-{
-	const struct level *level = &m->levels[m->depth];
-	const char *name = atl_path_base(item->path);
-	atl_autofree char *target = atl_read_link(level->from, name);
-	struct atl_content content;
-
-	if (!target) {
-		lose(m, item, errno);
-		return true;
-	}
-	if (!atl_blobs_put(&content, m->content, target, strlen(target), err))
-		return false;
-	item->hash = content.hash;
-	item->stored = true;
-	m->report->files++;
-	return atl_disk_symlink(target, level->to, name, err) && dress(m, level->to, name, mtime_of(item), err);
-}
-
-static bool enter_folder(struct maker *m, struct atl_item *item, struct atl_error *err)
-{
-	const struct level *level = &m->levels[m->depth];
-	const char *name = atl_path_base(item->path);
-	atl_autoclose int from = atl_open_dir(level->from, name);
-
-	if (from < 0) {
-		lose(m, item, errno);
-		return true;
-	}
-	if (!atl_disk_mkdir(level->to, name, 0700, err))
-		return false;
-	int to = atl_open_dir(level->to, name);
-
-	if (to < 0)
-		return atl_fail_errno(err, ATL_E_IO, "cannot open the new folder");
-	m->levels[++m->depth] = (struct level){ atl_take_fd(&from), to, item };
-	return true;
-}
-
-/* A folder gets its mode last, since that may forbid writing to it. */
-static bool leave_folders(struct maker *m, int depth, struct atl_error *err)
-{
-	for (; m->depth > depth; m->depth--) {
-		struct level *level = &m->levels[m->depth];
-
-		if (!atl_disk_chmod(level->to, level->folder->mode, err) ||
-		    !dress(m, level[-1].to, atl_path_base(level->folder->path), mtime_of(level->folder), err))
-			return false;
-		atl_close(&level->from);
-		atl_close(&level->to);
-	}
-	return true;
-}
-
-static bool copy_item(struct maker *m, struct atl_item *item, struct atl_error *err)
-{
-	if (!leave_folders(m, item->depth, err))
-		return false;
-	if (item->presence == ATL_COPIED && item->depth > m->depth)
-		item->presence = ATL_VANISHED; /* with its folder */
-	if (item->presence != ATL_COPIED)
-		return true;
-	if (item->type == ATL_DIR)
-		return enter_folder(m, item, err);
-	return item->type == ATL_FILE ? copy_file(m, item, err) : copy_link(m, item, err);
-}
-
-static bool can_clone(const struct maker *m, const char *path)
-{
-	struct atl_hex name = atl_random_hex(16);
-	struct atl_error ignored;
-	struct stat st;
-	atl_autoclose int parent = atl_open_parent(m->levels[0].from, path);
-	atl_autoclose int src = parent < 0 ? -1 : atl_open_file(&st, parent, atl_path_base(path));
-	atl_autoclose int clone = -1;
-
-	return src >= 0 && atl_disk_clone(&clone, src, m->copy->tree, name.text, &ignored) && clone >= 0 &&
-	       atl_disk_remove(m->copy->tree, name.text, &ignored);
-}
-
-static bool check_space(const struct maker *m, struct atl_error *err)
-{
-	const struct atl_item *largest = NULL;
-	uint64_t needed = SPARE_BYTES;
-	struct statvfs fs;
-
-	atl_each (item, &m->manifest.items) {
-		if (item->presence != ATL_COPIED)
-			continue;
-		bool stored = atl_blobs_is_empty(m->content) && item->allocated <= UNSTORED_ABOVE;
-
-		needed += item->allocated * (stored ? 2 : 1);
-		if (item->type == ATL_FILE && (!largest || item->allocated > largest->allocated))
-			largest = item;
-	}
-	if (fstatvfs(m->copy->tree, &fs) < 0 || !fs.f_blocks)
-		return true;
-	uint64_t spare = (uint64_t)fs.f_bavail * fs.f_frsize;
-
-	if (needed <= spare || (largest && can_clone(m, largest->path)))
-		return true;
-	atl_error_set(err, ATL_E_IO, "the copy needs %s, and the disk that holds %s has %s free",
-		      atl_size_text(needed).text, m->copy->store->path, atl_size_text(spare).text);
-	return atl_next(err, "Free some space, --hide large folders, or set ATL_HOME to a folder on another disk.");
-}
-
-/* Clocks tick coarsely: a file stamped in the same tick as the root could change again unseen. */
-static bool settle(struct maker *m, struct atl_error *err)
+static bool touch_root(uint64_t *ctime_ns, const struct atl_filling *filling, struct atl_error *err)
 {
 	struct stat st;
 
-	if (fstat(m->levels[0].from, &st) < 0 || !atl_disk_chmod(m->copy->tree, (st.st_mode & 0777) | 0700, err) ||
-	    fstat(m->copy->tree, &st) < 0)
+	if (fstat(filling->original, &st) < 0 ||
+	    !atl_disk_chmod(filling->copy->tree, (st.st_mode & 0777) | 0700, err) ||
+	    fstat(filling->copy->tree, &st) < 0)
 		return atl_fail_errno(err, ATL_E_IO, "cannot finish the copy");
-	m->manifest.settled_ns = atl_os_trusts_ctime(m->copy->tree) ? atl_stamp_of(&st).ctime_ns : 0;
-	return atl_blobs_commit(m->content, err) && atl_manifest_save(&m->manifest, m->copy->job_dir, err);
+	*ctime_ns = atl_stamp_of(&st).ctime_ns;
+	return true;
+}
+
+/* A file stamped in the present tick could change again unseen, so the job starts in a later one. */
+static bool settle(const struct atl_filling *filling, struct atl_error *err)
+{
+	uint64_t first, now;
+	int waited = 0;
+
+	if (!touch_root(&first, filling, err))
+		return false;
+	if (!atl_os_trusts_ctime(filling->copy->tree))
+		return true;
+	while (touch_root(&now, filling, err)) {
+		filling->manifest->settled_ns = now;
+		if (now != first || waited++ > FINE_TICK_MS)
+			return true;
+		nanosleep(&(struct timespec){ .tv_nsec = NS_PER_MS }, NULL);
+	}
+	return false;
 }
 
 bool atl_copy_make(struct atl_copy_report *out, const struct atl_copy *copy, struct atl_owner owner,
 		   struct atl_error *err)
 {
-	ATL_AUTO(maker) m = { .copy = copy, .report = out, .owner = owner, .cloning = true };
+	ATL_AUTO(atl_manifest) manifest = { 0 };
 	atl_autoclose int original = -1;
-	uint64_t done = 0;
+	uint64_t trusted_ns, unused;
+	bool changed;
 
 	if (!atl_project_open(&original, copy->project, err))
 		return false;
-	m.levels[0] = (struct level){ original, copy->tree, NULL };
-	if (!atl_copy_scan(&m.manifest, out, copy, original, err) || !atl_start_content_open(&m.content, copy, err) ||
-	    !check_space(&m, err))
+	struct atl_filling filling = { copy, &manifest, out, owner, original, false };
+
+	out->method = "copy";
+	if (!compare(&changed, &trusted_ns, &filling, err) || !atl_fill_copy(&filling, err))
 		return false;
-	atl_each (item, &m.manifest.items) {
-		if (!copy_item(&m, item, err))
-			return atl_while(err, "cannot copy %s", item->path);
-		atl_progress(copy->store->observer, "copying", ++done, m.manifest.items.len);
+	atl_each (item, &manifest.items) {
+		if (item->presence == ATL_COPIED && item->type != ATL_DIR) {
+			out->files++;
+			out->bytes += item->original.size;
+		}
 	}
-	out->method = m.cloning && out->bytes ? "clone" : "copy";
-	return leave_folders(&m, 0, err) && settle(&m, err);
+	if (!changed)
+		return touch_root(&unused, &filling, err);
+	return settle(&filling, err) && atl_manifest_save(&manifest, copy->place, err);
 }
 
 void atl_copy_report_release(struct atl_copy_report *report)

@@ -1,12 +1,23 @@
-/* The manifest is lines of words. Text in it is percent-escaped and starts with "=", so that no word is empty. */
+/*
+ * The manifest is a line with its format, boot and time; lines of words, whose text is percent-escaped and starts with
+ * "="; an empty line; and then a record and a path for each item, in this machine's byte order.
+ */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "private.h"
 
 #define MANIFEST_FILE "start"
 #define HEADER "atl.start/1"
 
-enum { SEALED = 1, STORED = 2, ITEM_NUMBERS = 12 };
+enum { SEALED = 1, STORED = 2, RACY = 4, PROTECTED = 8, FLUSH_AT = 256 * 1024 };
+
+struct record {
+	struct atl_hash hash;
+	struct atl_stamp original, copy;
+	uint16_t mode, path_len;
+	uint8_t type, presence, flags, unused;
+};
 
 static uint64_t nanoseconds(struct timespec time)
 {
@@ -39,45 +50,81 @@ static void add_line(struct atl_buf *out, const char *kind, const char *first, c
 	atl_buf_addc(out, '\n');
 }
 
-static void add_stamp(struct atl_buf *out, const struct atl_stamp *stamp)
+static void add_rules(struct atl_buf *text, const struct atl_manifest *manifest)
 {
-	atl_buf_addf(out, " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64, stamp->inode, stamp->size, stamp->mtime_ns,
-		     stamp->ctime_ns);
+	if (manifest->ignore.prefix)
+		add_line(text, "prefix", manifest->ignore.prefix, NULL);
+	atl_each (entry, &manifest->ignore.dirs) {
+		if (entry->text)
+			add_line(text, "rules", entry->dir, entry->text);
+		if (entry->excludes)
+			add_line(text, "excludes", entry->dir, entry->excludes);
+	}
+	atl_each (path, &manifest->ignore.tracked)
+		add_line(text, "tracked", *path, NULL);
+	atl_each (path, &manifest->hook_dirs)
+		add_line(text, "hooks", *path, NULL);
+}
+
+struct atl_hash atl_manifest_rules_hash(const struct atl_manifest *manifest)
+{
+	ATL_AUTO(atl_buf) text = { 0 };
+
+	add_rules(&text, manifest);
+	return atl_hash_of(ATL_BLAKE2B, text.data, text.len);
 }
 
 static void add_item(struct atl_buf *out, const struct atl_item *item)
 {
-	atl_buf_adds(out, "item");
-	add_text(out, item->path);
-	atl_buf_addf(out, " %s %d %d %u %d", atl_hash_hex(&item->hash).text, item->type, item->presence, item->mode,
-		     (item->sealed ? SEALED : 0) | (item->stored ? STORED : 0));
-	add_stamp(out, &item->original);
-	add_stamp(out, &item->copy);
-	atl_buf_addc(out, '\n');
+	const struct record record = {
+		.hash = item->hash,
+		.original = item->original,
+		.copy = item->copy,
+		.mode = (uint16_t)item->mode,
+		.path_len = (uint16_t)strlen(item->path),
+		.type = (uint8_t)item->type,
+		.presence = (uint8_t)item->presence,
+		.flags = (item->sealed ? SEALED : 0) | (item->stored ? STORED : 0) | (item->racy ? RACY : 0) |
+			 (item->protect ? PROTECTED : 0),
+	};
+
+	atl_buf_add(out, &record, sizeof(record));
+	atl_buf_add(out, item->path, record.path_len);
 }
 
-bool atl_manifest_save(struct atl_manifest *manifest, int job_dir, struct atl_error *err)
+void atl_manifest_sort(struct atl_manifest *manifest)
 {
-	ATL_AUTO(atl_buf) text = { 0 };
-
-	atl_sort(&manifest->items, atl_by_text);
-	atl_buf_addf(&text, HEADER " %" PRIu64 "\n", manifest->settled_ns);
-	if (manifest->ignore.prefix)
-		add_line(&text, "prefix", manifest->ignore.prefix, NULL);
-	atl_each (entry, &manifest->ignore.dirs) {
-		if (entry->text)
-			add_line(&text, "rules", entry->dir, entry->text);
-		if (entry->excludes)
-			add_line(&text, "excludes", entry->dir, entry->excludes);
+	for (size_t i = 1; i < manifest->items.len; i++) {
+		if (atl_by_text(&manifest->items.at[i - 1], &manifest->items.at[i]) > 0) {
+			atl_sort(&manifest->items, atl_by_text);
+			return;
+		}
 	}
-	atl_each (path, &manifest->ignore.tracked)
-		add_line(&text, "tracked", *path, NULL);
-	atl_each (path, &manifest->hook_dirs)
-		add_line(&text, "hooks", *path, NULL);
-	atl_each (item, &manifest->items)
+}
+
+bool atl_manifest_save(const struct atl_manifest *manifest, int dir, struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) bytes = { 0 };
+	atl_autofree char *boot = atl_os_boot_id();
+	atl_autoclose int fd = -1;
+
+	atl_buf_addf(&bytes, HEADER " %s %" PRIu64 "\n", boot ? boot : "-", manifest->settled_ns);
+	add_rules(&bytes, manifest);
+	atl_buf_addc(&bytes, '\n');
+	if (!atl_disk_remove(dir, "." MANIFEST_FILE, err) || !atl_disk_create(&fd, dir, "." MANIFEST_FILE, 0600, err))
+		return false;
+	atl_each (item, &manifest->items) {
 		if (item->presence != ATL_VANISHED)
-			add_item(&text, item);
-	return atl_disk_replace(job_dir, MANIFEST_FILE, text.data, text.len, ATL_DURABLE, err);
+			add_item(&bytes, item);
+		if (bytes.len < FLUSH_AT)
+			continue;
+		if (!atl_disk_write(fd, bytes.data, bytes.len, err))
+			return false;
+		atl_buf_cut(&bytes, 0);
+	}
+	return atl_disk_write(fd, bytes.data, bytes.len, err) && atl_disk_sync(fd, err) &&
+	       atl_disk_rename(dir, "." MANIFEST_FILE, dir, MANIFEST_FILE, ATL_RENAME_OVER, err) &&
+	       atl_disk_sync(dir, err);
 }
 
 static const char *take_text(char **rest)
@@ -87,33 +134,12 @@ static const char *take_text(char **rest)
 	return word && word[0] == '=' && atl_unpercent(word) ? word + 1 : NULL;
 }
 
-static bool parse_item(struct atl_item *item, const char *path, char *rest)
-{
-	const char *hash = atl_split(&rest, ' ');
-	uint64_t n[ITEM_NUMBERS];
-
-	item->path = atl_strdup(path);
-	for (size_t i = 0; i < ITEM_NUMBERS; i++)
-		if (!atl_parse_number(&n[i], atl_split(&rest, ' '), 10))
-			return false;
-	item->type = (enum atl_type)n[0];
-	item->presence = (enum atl_presence)n[1];
-	item->mode = (unsigned)n[2];
-	item->sealed = n[3] & SEALED;
-	item->stored = n[3] & STORED;
-	item->original = (struct atl_stamp){ n[4], n[5], n[6], n[7] };
-	item->copy = (struct atl_stamp){ n[8], n[9], n[10], n[11] };
-	return n[0] <= ATL_OTHER && n[1] < ATL_VANISHED && atl_hash_parse(&item->hash, hash);
-}
-
 static bool parse_line(struct atl_manifest *manifest, char *rest)
 {
 	const char *kind = atl_split(&rest, ' '), *first = take_text(&rest);
 
 	if (!first)
 		return false;
-	if (atl_streq(kind, "item"))
-		return parse_item(atl_push(&manifest->items), first, rest);
 	const char *second = take_text(&rest);
 
 	if (atl_streq(kind, "tracked"))
@@ -131,24 +157,80 @@ static bool parse_line(struct atl_manifest *manifest, char *rest)
 	return true;
 }
 
-bool atl_manifest_load(struct atl_manifest *out, int job_dir, struct atl_error *err)
+static bool read_rules(struct atl_manifest *out, FILE *file, enum atl_manifest_part part)
 {
-	ATL_AUTO(atl_buf) text = { 0 };
+	atl_autofree char *boot = atl_os_boot_id();
+	atl_autofree char *line = NULL;
+	struct atl_hasher hasher;
+	size_t room = 0;
+	ssize_t len = getline(&line, &room, file);
+	char *rest = line;
 
-	if (!atl_read_file(&text, job_dir, MANIFEST_FILE, SIZE_MAX, err))
+	if (len <= 0 || !atl_streq(atl_split(&rest, ' '), HEADER))
 		return false;
-	char *rest = text.data;
-	bool ok = atl_streq(atl_split(&rest, ' '), HEADER) &&
-		  atl_parse_number(&out->settled_ns, atl_split(&rest, '\n'), 10);
+	out->same_boot = atl_streq(atl_split(&rest, ' '), boot);
+	if (!atl_parse_number(&out->settled_ns, atl_split(&rest, '\n'), 10))
+		return false;
+	atl_hasher_start(&hasher, ATL_BLAKE2B);
+	while ((len = getline(&line, &room, file)) > 1) {
+		atl_hasher_add(&hasher, line, (size_t)len);
+		line[len - 1] = '\0';
+		if (part == ATL_WHOLE_MANIFEST && !parse_line(out, line))
+			return false;
+	}
+	out->rules = atl_hasher_end(&hasher);
+	return len == 1;
+}
 
-	for (char *line; ok && (line = atl_split(&rest, '\n'));)
-		ok = parse_line(out, line);
+static bool read_items(struct atl_manifest *out, FILE *file)
+{
+	struct record record;
+	size_t got;
+
+	while ((got = fread(&record, 1, sizeof(record), file)) == sizeof(record)) {
+		struct atl_item *item = atl_push(&out->items);
+
+		*item = (struct atl_item){ .path = atl_alloc(record.path_len + 1U),
+					   .hash = record.hash,
+					   .original = record.original,
+					   .copy = record.copy,
+					   .type = (enum atl_type)record.type,
+					   .presence = (enum atl_presence)record.presence,
+					   .mode = record.mode,
+					   .sealed = record.flags & SEALED,
+					   .stored = record.flags & STORED,
+					   .racy = record.flags & RACY,
+					   .protect = record.flags & PROTECTED };
+		if (fread(item->path, 1, record.path_len, file) != record.path_len || record.type > ATL_OTHER ||
+		    record.presence >= ATL_VANISHED || !atl_path_is_clean(item->path))
+			return false;
+	}
+	return !got && !ferror(file);
+}
+
+bool atl_manifest_load(struct atl_manifest *out, int dir, enum atl_manifest_part part, struct atl_error *err)
+{
+	struct stat st;
+	atl_autoclose int fd = atl_open_file(&st, dir, MANIFEST_FILE);
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+
+	if (!file)
+		return atl_fail_errno(err, ATL_E_STATE, "cannot read the list of the copy's starting files");
+	atl_take_fd(&fd);
+	bool ok = read_rules(out, file, part) && read_items(out, file);
+
+	fclose(file);
 	return ok || atl_fail(err, ATL_E_STATE, "the list of the copy's starting files is damaged");
 }
 
-bool atl_copy_forget(int job_dir, struct atl_error *err)
+struct atl_item *atl_manifest_find_next(const struct atl_manifest *manifest, size_t *hint, const char *path)
 {
-	return atl_disk_remove(job_dir, MANIFEST_FILE, err);
+	bool next = *hint < manifest->items.len && strcmp(manifest->items.at[*hint].path, path) == 0;
+	struct atl_item *item = next ? &manifest->items.at[*hint] : atl_manifest_find(manifest, path);
+
+	if (item)
+		*hint = (size_t)(item - manifest->items.at) + 1;
+	return item;
 }
 
 struct atl_item *atl_manifest_find(const struct atl_manifest *manifest, const char *path)

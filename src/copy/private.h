@@ -50,36 +50,74 @@ bool atl_stamp_equal(const struct atl_stamp *a, const struct atl_stamp *b);
 
 struct atl_item {
 	char *path;
+	struct atl_hash hash;
+	struct atl_stamp original, copy;
 	enum atl_type type;
 	enum atl_presence presence;
 	unsigned mode;
 	bool sealed; /* a folder whose content is not listed */
 	bool stored; /* its starting content is in the project's store, under hash */
-	struct atl_hash hash;
-	struct atl_stamp original, copy;
-	/* Only while scanning and copying. */
+	bool racy;   /* the original was so new that it could have changed again under the same stamp */
+	bool protect;
+	/* The rest is not stored. */
+	bool seen;  /* it is in the copy as listed; when freezing, it is there at all */
+	bool dirty; /* a folder whose mode and time have to be set */
+	bool linked;
+	uint8_t depth;
 	dev_t device;
 	uint64_t allocated;
-	int depth;
-	bool linked, protect;
-	/* Only while freezing. */
-	bool seen;
 };
 
 struct atl_manifest {
-	ATL_VEC(struct atl_item) items; /* each folder before its content; by path bytes once stored */
+	ATL_VEC(struct atl_item) items; /* each folder before its content; by path bytes once the scan is done */
 	struct atl_ignore ignore;
 	struct atl_list hook_dirs; /* folders that git is set to run hooks from */
-	uint64_t settled_ns;	   /* a ctime before this one shows that the job has not touched a file */
+	uint64_t settled_ns;	   /* a ctime before this one shows that no job has touched a file */
+	struct atl_hash rules;	   /* as loaded: the hash of all but the items and the time */
+	bool same_boot;		   /* as loaded: nothing unsynced can have been lost since */
 };
 
-bool atl_manifest_save(struct atl_manifest *manifest, int job_dir, struct atl_error *err);
-bool atl_manifest_load(struct atl_manifest *out, int job_dir, struct atl_error *err);
+enum atl_manifest_part { ATL_WHOLE_MANIFEST, ATL_ONLY_ITEMS };
+
+void atl_manifest_sort(struct atl_manifest *manifest);
+struct atl_hash atl_manifest_rules_hash(const struct atl_manifest *manifest);
+bool atl_manifest_save(const struct atl_manifest *manifest, int dir, struct atl_error *err);
+bool atl_manifest_load(struct atl_manifest *out, int dir, enum atl_manifest_part part, struct atl_error *err);
 struct atl_item *atl_manifest_find(const struct atl_manifest *manifest, const char *path);
+/* The same, and quick when paths come in order. *hint starts at 0. */
+struct atl_item *atl_manifest_find_next(const struct atl_manifest *manifest, size_t *hint, const char *path);
 /* True for a folder that holds something the job never saw, and so is not the job's to delete. */
 bool atl_manifest_withholds(const struct atl_manifest *manifest, const struct atl_item *item);
 void atl_manifest_release(struct atl_manifest *manifest);
 bool atl_start_content_open(struct atl_blobs **out, const struct atl_copy *copy, struct atl_error *err);
+
+/* refresh.c: a copy that an earlier job has used. */
+
+/* Loads its manifest, and removes from the tree all that is not exactly as that lists it. */
+bool atl_sweep_copy(struct atl_manifest *old, const struct atl_copy *copy, struct atl_error *err);
+/* Marks as seen what can stay, and removes the rest. *changed is false if the old manifest still holds. */
+bool atl_reuse_copy(bool *changed, struct atl_manifest *manifest, struct atl_manifest *old, int tree,
+		    struct atl_error *err);
+void atl_mark_parent_dirty(const struct atl_manifest *manifest, const char *path);
+
+/* fill.c: creates every copied item that is not yet seen. */
+
+struct atl_filling {
+	const struct atl_copy *copy;
+	struct atl_manifest *manifest;
+	struct atl_copy_report *report;
+	struct atl_owner owner;
+	int original;
+	bool first; /* the tree is empty */
+};
+
+bool atl_fill_copy(const struct atl_filling *filling, struct atl_error *err);
+
+/* space.c */
+
+bool atl_check_space(const struct atl_filling *filling, struct atl_error *err);
+
+enum { ATL_UNSTORED_ABOVE = 64 << 20 };
 
 /* repository.c: what is read from the original's git folders. */
 

@@ -71,7 +71,7 @@ static enum atl_walk_step visit(void *context, const struct atl_walk_item *entry
 		.original = atl_stamp_of(&entry->st),
 		.device = entry->st.st_dev,
 		.allocated = (uint64_t)entry->st.st_blocks * 512,
-		.depth = entry->depth,
+		.depth = (uint8_t)entry->depth,
 		.linked = S_ISREG(entry->st.st_mode) && entry->st.st_nlink > 1,
 		.protect = standing.protect,
 	};
@@ -128,6 +128,28 @@ static void add_topmost(struct atl_list *list, const struct atl_item *item, cons
 		atl_list_take(list, atl_format("%s%s", item->path, item->type == ATL_DIR ? suffix : ""));
 }
 
+static void try_rules_on(void *rules, const struct atl_walk_item *entry)
+{
+	atl_rules_step(rules, (struct atl_standing){ 0 }, entry->path, S_ISDIR(entry->st.st_mode));
+}
+
+/* A pattern may name something in a folder that was not entered. Only a pattern in doubt is worth that walk. */
+static bool look_in_sealed(struct scanner *s, int original, struct atl_error *err)
+{
+	const struct atl_list *lists = s->state.copy->task->lists;
+
+	atl_each (item, &s->state.manifest->items) {
+		if (!item->sealed || item->presence != ATL_HIDDEN)
+			continue;
+		if (!memchr(s->rules.matched[ATL_HIDE], false, lists[ATL_HIDE].len) &&
+		    !memchr(s->rules.matched[ATL_PROTECT], false, lists[ATL_PROTECT].len))
+			break;
+		if (!atl_walk_sealed(original, item->path, try_rules_on, &s->rules, err))
+			return false;
+	}
+	return true;
+}
+
 static void warn_of_unmatched(const struct scanner *s, enum atl_task_list list, const char *key)
 {
 	const struct atl_list *patterns = &s->state.copy->task->lists[list];
@@ -136,6 +158,23 @@ static void warn_of_unmatched(const struct scanner *s, enum atl_task_list list, 
 		if (!s->rules.matched[list][i])
 			atl_tell(s->state.copy->store->observer, ATL_EVENT_WARNING,
 				 "the %s pattern \"%s\" matches nothing in the project", key, patterns->at[i]);
+}
+
+/* A `change` may name what is yet to be made. But one typed in a subfolder may have been meant from there. */
+static void warn_of_misplaced(const struct scanner *s, int original)
+{
+	const struct atl_copy *copy = s->state.copy;
+	const struct atl_list *patterns = &copy->task->lists[ATL_CHANGE];
+
+	for (size_t i = 0; *copy->project->subfolder && i < patterns->len; i++) {
+		atl_autofree char *nearby = atl_path_join(copy->project->subfolder, patterns->at[i]);
+
+		if (!s->rules.matched[ATL_CHANGE][i] && atl_exists(original, nearby))
+			atl_tell(copy->store->observer, ATL_EVENT_WARNING,
+				 "the change pattern \"%s\" counts from the project's root; for the one here, write "
+				 "./%s",
+				 patterns->at[i], patterns->at[i]);
+	}
 }
 
 bool atl_copy_scan(struct atl_manifest *out, struct atl_copy_report *report, const struct atl_copy *copy, int original,
@@ -147,13 +186,16 @@ bool atl_copy_scan(struct atl_manifest *out, struct atl_copy_report *report, con
 	atl_rules_init(&s.rules, copy->task);
 	s.standings[0] = atl_rules_root(&s.rules);
 	bool ok = atl_repository_note_enclosing(&s.state, err) && atl_walk(&walk, original, "", err) &&
-		  atl_hide_aliases(out, report, original, err);
+		  atl_hide_aliases(out, report, original, err) && look_in_sealed(&s, original, err);
 
 	atl_repository_finish(&s.state);
 	if (ok) {
 		admit_folders(out);
 		warn_of_unmatched(&s, ATL_HIDE, "hide");
 		warn_of_unmatched(&s, ATL_PROTECT, "protect");
+		warn_of_unmatched(&s, ATL_READ, "read");
+		warn_of_unmatched(&s, ATL_UNHIDE, "unhide");
+		warn_of_misplaced(&s, original);
 	}
 	atl_each (item, &out->items) {
 		if (item->presence == ATL_HIDDEN)
@@ -164,5 +206,6 @@ bool atl_copy_scan(struct atl_manifest *out, struct atl_copy_report *report, con
 			atl_list_take(&report->virtualenvs, atl_path_parent(item->path));
 	}
 	atl_rules_release(&s.rules);
+	atl_manifest_sort(out);
 	return ok;
 }

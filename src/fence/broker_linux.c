@@ -4,6 +4,7 @@
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -107,6 +108,9 @@ static void *broker_main(void *context)
 				by_number[number] = trap;
 		}
 	}
+	/* The broker applies each caller's own mask, and the keeper's must stay as it is. */
+	if (unshare(CLONE_FS) == 0)
+		umask(0);
 	ioctl(broker->listener, SET_LISTENER_FLAGS, SYNC_WAKE_UP);
 	for (;;) {
 		struct pollfd waiting = { broker->listener, POLLIN, 0 };
@@ -125,7 +129,5 @@ bool atl_broker_start(struct atl_broker *broker, int listener, struct atl_error 
 	pthread_t thread;
 
 	broker->listener = listener;
-	/* The broker applies each caller's own mask. */
-	umask(0);
 	return ATL_STEP(err, !(errno = pthread_create(&thread, NULL, broker_main, broker)), "start the broker");
 }

@@ -75,8 +75,6 @@ int atl_call_text(char *out, size_t size, const struct atl_call *call, uint64_t 
 int atl_call_resolve(const struct atl_call *call, int dir, const char *path, bool follow);
 /* True if the open file lies in what the job may write. */
 bool atl_call_owns(const struct atl_call *call, int fd);
-/* A number from one of the caller's files in /proc, such as "Tgid:" in "status"; or -1. */
-long atl_call_fact(const struct atl_call *call, const char *file, const char *label, int base);
 /* The path through which a call that takes no descriptor reaches an open file. */
 struct atl_short atl_fd_path(int fd);
 void atl_call_answer(int listener, uint64_t id, long result);

@@ -42,7 +42,7 @@ static bool holds_outer_end(const struct atl_call *call, uint64_t terminal)
 	atl_read_names(&numbers, dir, &ignored);
 	atl_each (number, &numbers) {
 		atl_autofree char *file = atl_path_join("fdinfo", *number);
-		long index = atl_call_fact(call, file, "tty-index:", 10);
+		long index = atl_process_fact(call->dir, file, "tty-index:", 10);
 
 		if (index >= 0 && (uint64_t)index == terminal)
 			return true;
@@ -71,7 +71,7 @@ static long open_file(const struct atl_call *call)
 
 	if (!instead || (flags & O_PATH))
 		return ATL_CALL_GOES_ON;
-	mode_t mode = (mode_t)args[2] & 0777 & ~(mode_t)atl_call_fact(call, "status", "Umask:", 8);
+	mode_t mode = (mode_t)args[2] & 0777 & ~(mode_t)atl_process_fact(call->dir, "status", "Umask:", 8);
 	/* The job can put a link or a pipe there, and the broker is not bound by Landlock. */
 	atl_autoclose int fd = open(instead, flags | O_NOFOLLOW | O_NOCTTY | O_NONBLOCK | O_CLOEXEC, mode);
 

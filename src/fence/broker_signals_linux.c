@@ -34,7 +34,7 @@ static void send_if_meant(void *context, const struct atl_process *process)
 
 static pid_t caller_of(const struct atl_call *call)
 {
-	return (pid_t)atl_call_fact(call, "status", "Tgid:", 10);
+	return (pid_t)atl_process_fact(call->dir, "status", "Tgid:", 10);
 }
 
 static long signal_process(const struct atl_call *call)

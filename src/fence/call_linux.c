@@ -90,19 +90,6 @@ bool atl_call_owns(const struct atl_call *call, int fd)
 	return false;
 }
 
-long atl_call_fact(const struct atl_call *call, const char *file, const char *label, int base)
-{
-	ATL_AUTO(atl_buf) text = { 0 };
-	struct atl_error ignored;
-
-	if (!atl_read_file(&text, call->dir, file, 1 << 20, &ignored))
-		return -1;
-	for (char *rest = text.data, *line; (line = atl_split(&rest, '\n'));)
-		if (atl_starts_with(line, label))
-			return strtol(line + strlen(label), NULL, base);
-	return -1;
-}
-
 void atl_call_answer(int listener, uint64_t id, long result)
 {
 	struct seccomp_notif_resp answer = { .id = id };

@@ -34,6 +34,25 @@ static void reset_inherited_state(void)
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 1, 1 });
 }
 
+static bool lower_limit(int resource, uint64_t value)
+{
+	struct rlimit limit;
+
+	if (getrlimit(resource, &limit) < 0)
+		return false;
+	limit = (struct rlimit){ ATL_MIN(limit.rlim_cur, value), ATL_MIN(limit.rlim_max, value) };
+	return setrlimit(resource, &limit) == 0;
+}
+
+/* Outside a user namespace, the kernel would count all of the user's processes. The keeper counts as one. */
+static bool set_limits(const struct atl_plan *plan, struct atl_error *err)
+{
+	return ATL_STEP(err,
+			lower_limit(RLIMIT_FSIZE, plan->budget.file) &&
+				(plan->tier != ATL_NAMESPACES || lower_limit(RLIMIT_NPROC, plan->budget.processes + 1)),
+			"set the job's limits");
+}
+
 static bool meet_broker(const struct atl_launch *launch, int keeper, struct atl_error *err)
 {
 	struct atl_message message = { .kind = ATL_MSG_LISTENER };
@@ -59,7 +78,16 @@ static bool confine(const struct atl_launch *launch, int keeper, struct atl_erro
 	return ATL_STEP(err, chdir(plan->cwd) == 0, "start in %s", plan->cwd) &&
 	       atl_landlock_apply(plan, launch->terminal, err) && atl_seccomp_apply(plan, err) &&
 	       meet_broker(launch, keeper, err) && atl_self_test(launch->landmarks, plan, err) &&
-	       take_streams(launch, err);
+	       set_limits(plan, err) && take_streams(launch, err);
+}
+
+static void become_shell(void)
+{
+	const char *own = getenv("SHELL");
+
+	if (own)
+		execl(own, own, (char *)NULL);
+	execl("/bin/sh", "/bin/sh", (char *)NULL);
 }
 
 _Noreturn void atl_command_main(const struct atl_launch *launch, int go)
@@ -71,7 +99,10 @@ _Noreturn void atl_command_main(const struct atl_launch *launch, int go)
 	if (!atl_message_send(launch->control, &message, -1) || !atl_message_receive(&message, NULL, go))
 		_exit(ATL_EXIT_FAILED);
 	environ = launch->plan->env.at;
-	execvp(launch->plan->argv.at[0], launch->plan->argv.at);
+	if (launch->guest || !launch->plan->argv.len)
+		become_shell();
+	else
+		execvp(launch->plan->argv.at[0], launch->plan->argv.at);
 	message = (struct atl_message){ .kind = ATL_MSG_NEWS, .news = { ATL_NEWS_NO_COMMAND, errno } };
 	atl_message_send(launch->control, &message, -1);
 	_exit(message.news.value == ENOENT || message.news.value == ENOTDIR ? 127 : 126);

@@ -5,6 +5,40 @@
 
 #include "private.h"
 
+bool atl_await_ready(struct atl_fenced *fenced, struct atl_error *err)
+{
+	for (;;) {
+		struct atl_message message;
+		atl_autoclose int fd = -1;
+
+		if (!atl_message_receive(&message, &fd, fenced->control) || message.kind == ATL_MSG_NEWS)
+			return atl_fail(err, ATL_E_FENCE, "the fence's own process ended during set-up");
+		if (message.kind == ATL_MSG_TERMINAL)
+			fenced->terminal = atl_take_fd(&fd);
+		if (message.kind == ATL_MSG_READY)
+			return true;
+		if (message.kind == ATL_MSG_FAILED) {
+			*err = message.error;
+			return false;
+		}
+	}
+}
+
+void atl_fence_admit(const struct atl_fenced *fenced, int line)
+{
+	atl_message_send(fenced->control, &(struct atl_message){ .kind = ATL_MSG_GUEST }, line);
+}
+
+bool atl_fence_join(struct atl_fenced *out, int line, const struct atl_streams *streams, struct atl_error *err)
+{
+	const struct atl_message message = { .kind = ATL_MSG_STREAM, .streams = *streams };
+
+	out->control = line;
+	for (size_t i = 0; i < ATL_COUNT(streams->fds); i++)
+		atl_message_send(line, &message, streams->fds[i]);
+	return atl_await_ready(out, err);
+}
+
 void atl_fence_start(const struct atl_fenced *fenced)
 {
 	atl_message_send(fenced->control, &(struct atl_message){ .kind = ATL_MSG_PROCEED }, -1);
@@ -28,9 +62,13 @@ struct atl_news atl_fence_hear(const struct atl_fenced *fenced)
 
 void atl_fenced_release(struct atl_fenced *fenced)
 {
+	int status = 0;
+
 	atl_close(&fenced->control);
-	while (fenced->keeper > 0 && waitpid(fenced->keeper, NULL, 0) < 0 && errno == EINTR)
+	while (fenced->keeper > 0 && waitpid(fenced->keeper, &status, 0) < 0 && errno == EINTR)
 		continue;
+	if (WIFSIGNALED(status))
+		atl_end_orphans();
 	fenced->keeper = 0;
 	atl_close(&fenced->terminal);
 }
@@ -41,7 +79,11 @@ bool atl_fence_try(enum atl_tier tier, const char *state, const char *work, stru
 	ATL_AUTO(atl_fenced) fenced = ATL_FENCED_INIT;
 	atl_autoclose int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 	const struct atl_streams streams = { .fds = { null, null, null } };
+	atl_autoclose int place = -1, tree = -1;
 
+	if (!atl_place_open(&place, &tree, work, true, err) ||
+	    !atl_disk_replace(place, ATL_WORK_NOTICE, "", 0, ATL_REBUILDABLE, err))
+		return false;
 	if (null < 0)
 		return atl_fail_errno(err, ATL_E_FENCE, "cannot open /dev/null");
 	atl_plan_init(&plan, tier, NULL, state, work);

@@ -15,13 +15,14 @@
 
 #include "linux.h"
 
-enum { LONGEST_WAIT_MS = 3600 * 1000 };
+enum { LOOK_EVERY_MS = 250 };
 
 struct keeper {
 	struct atl_launch *launch;
 	pid_t command;
 	int go, signals;
-	int64_t budget_ends, grace_ends; /* 0 while there is none */
+	int64_t budget_ends, grace_ends, next_look; /* 0 while there is none */
+	struct atl_usage usage;
 };
 
 _Noreturn void atl_launch_fail(const struct atl_launch *launch, const struct atl_error *err)
@@ -105,7 +106,6 @@ static bool start_command(struct keeper *k, struct atl_error *err)
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	launch->broker = atl_broker_new(launch->plan);
-	atl_signals_restore();
 	if (!atl_signals_catch(&k->signals, signals, err) ||
 	    !ATL_STEP(err, socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0, "make a socket pair") ||
 	    !ATL_STEP(err, (k->command = fork()) >= 0, "start a process"))
@@ -146,6 +146,7 @@ static bool set_up(struct keeper *k, struct atl_error *err)
 	struct atl_launch *launch = k->launch;
 	struct atl_message mapped;
 
+	atl_signals_restore();
 	if (!close_inherited(launch, err))
 		return false;
 	if (!atl_message_receive(&mapped, NULL, launch->control))
@@ -184,15 +185,49 @@ static void reap(const struct keeper *k)
 	}
 }
 
+_Noreturn static void keep_watch(struct keeper *k);
+
+/* A guest's keeper is a child of the job's, so it is inside the same mounts and ends with the job. */
+_Noreturn static void host_guest(struct atl_launch *launch, int line)
+{
+	struct keeper k = { .launch = launch };
+	struct atl_message message = { 0 };
+	struct atl_error err = { 0 };
+	int fds[3];
+
+	for (size_t i = 0; i < ATL_COUNT(fds); i++)
+		if (!atl_message_receive(&message, &fds[i], line))
+			_exit(0);
+	launch->streams = message.streams;
+	memcpy(launch->streams.fds, fds, sizeof(fds));
+	launch->control = line;
+	launch->terminal = -1;
+	launch->guest = true;
+	atl_signals_restore();
+	if (!close_inherited(launch, &err) ||
+	    !ATL_STEP(&err, setsid() >= 0 && prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0, "start a session") ||
+	    !open_terminal(launch, &err) || !start_command(&k, &err) || !start_broker(&k, &err))
+		atl_launch_fail(launch, &err);
+	keep_watch(&k);
+}
+
 static void obey(struct keeper *k)
 {
 	struct atl_message message;
+	atl_autoclose int line = -1;
 
-	if (!atl_message_receive(&message, NULL, k->launch->control))
+	if (!atl_message_receive(&message, &line, k->launch->control))
 		finish(k, ATL_NEWS_LOST, 0);
+	if (message.kind == ATL_MSG_GUEST) {
+		if (!fork())
+			host_guest(k->launch, line);
+		return;
+	}
 	if (message.kind == ATL_MSG_PROCEED) {
-		int64_t seconds = k->launch->plan->seconds;
+		int64_t seconds = k->launch->guest ? 0 : k->launch->plan->seconds;
 
+		k->usage = atl_usage_start(k->launch->plan);
+		k->next_look = k->launch->guest ? 0 : atl_ticks_ms() + LOOK_EVERY_MS;
 		k->budget_ends = seconds ? atl_ticks_ms() + seconds * 1000 : 0;
 		atl_message_send(k->go, &message, -1);
 		return;
@@ -204,14 +239,48 @@ static void obey(struct keeper *k)
 		k->grace_ends = ends;
 }
 
-/* Ends the job if its time is up. Otherwise gives the milliseconds until it is. */
-static int64_t time_left(const struct keeper *k, int64_t ends, enum atl_news_kind kind)
+static bool has_come(int64_t moment, int64_t *wait)
 {
-	int64_t left = ends ? ends - atl_ticks_ms() : LONGEST_WAIT_MS;
+	int64_t left = moment - atl_ticks_ms();
 
-	if (left <= 0)
-		finish(k, kind, 128 + SIGKILL);
-	return ATL_MIN(left, LONGEST_WAIT_MS);
+	if (moment && left > 0 && (*wait < 0 || left < *wait))
+		*wait = left;
+	return moment && left <= 0;
+}
+
+/* Ends the job if it is over a limit. Otherwise gives the milliseconds until the next look, or -1. */
+static int check_limits(struct keeper *k)
+{
+	int64_t wait = -1;
+
+	if (has_come(k->grace_ends, &wait))
+		finish(k, ATL_NEWS_ENDED, 128 + SIGKILL);
+	if (has_come(k->budget_ends, &wait))
+		finish(k, ATL_NEWS_OVER_LIMIT, ATL_LIMIT_TIME);
+	if (!has_come(k->next_look, &wait))
+		return (int)wait;
+	int64_t began = atl_ticks_ms();
+	enum atl_limit passed = atl_usage_check(&k->usage, k->launch->plan);
+
+	if (passed)
+		finish(k, ATL_NEWS_OVER_LIMIT, (int)passed);
+	/* On a machine with many processes, looking must not take much of its time. */
+	k->next_look = atl_ticks_ms() + LOOK_EVERY_MS + 20 * (atl_ticks_ms() - began);
+	return 0;
+}
+
+_Noreturn static void keep_watch(struct keeper *k)
+{
+	for (;;) {
+		struct pollfd watched[] = { { k->signals, POLLIN, 0 }, { k->launch->control, POLLIN, 0 } };
+
+		if (poll(watched, ATL_COUNT(watched), check_limits(k)) <= 0)
+			continue;
+		if (watched[0].revents)
+			reap(k);
+		if (watched[1].revents)
+			obey(k);
+	}
 }
 
 _Noreturn void atl_keeper_main(struct atl_launch *launch)
@@ -221,16 +290,5 @@ _Noreturn void atl_keeper_main(struct atl_launch *launch)
 
 	if (!set_up(&k, &err))
 		atl_launch_fail(launch, &err);
-	for (;;) {
-		struct pollfd watched[] = { { k.signals, POLLIN, 0 }, { launch->control, POLLIN, 0 } };
-		int64_t budget = time_left(&k, k.budget_ends, ATL_NEWS_TIMED_OUT);
-		int64_t grace = time_left(&k, k.grace_ends, ATL_NEWS_ENDED);
-
-		if (poll(watched, ATL_COUNT(watched), (int)ATL_MIN(budget, grace)) <= 0)
-			continue;
-		if (watched[0].revents)
-			reap(&k);
-		if (watched[1].revents)
-			obey(&k);
-	}
+	keep_watch(&k);
 }

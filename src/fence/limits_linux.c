@@ -1,10 +1,12 @@
 /* Says what holds each limit, from the same policy that builds the fence. */
+#include <inttypes.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "linux.h"
 
 #define KERNEL "kernel"
+#define WATCHED "watched"
 #define OPEN "not held"
 
 static void add(cJSON *limits, const char *limit, const char *text, const char *held_by, const char *note)
@@ -28,11 +30,19 @@ static void add_gap(cJSON *limits, const char *limit, const char *text, bool ope
 	add(limits, limit, text, open ? OPEN : KERNEL, open ? gap : NULL);
 }
 
+static void add_budget(cJSON *limits, const char *limit, const char *what, uint64_t bytes, const char *held_by)
+{
+	atl_autofree char *text = atl_format("%s stays within %s", what, atl_size_text(bytes).text);
+
+	add(limits, limit, text, held_by, NULL);
+}
+
 cJSON *atl_plan_limits(const struct atl_plan *plan)
 {
 	cJSON *limits = atl_json_array();
 	struct atl_policy policy = atl_policy_of(plan);
 	bool shared = policy.shared;
+	atl_autofree char *processes = atl_format("runs at most %" PRIu64 " processes", plan->budget.processes);
 
 	add_held(limits, "write", "writes only the copy, a private home and TMPDIR", shared);
 	add_held(limits, "read", "cannot read the original, your home or atl's state", false);
@@ -47,7 +57,7 @@ cJSON *atl_plan_limits(const struct atl_plan *plan)
 		"it can ask for sizes, times and attributes");
 	add_gap(limits, "process_list", "cannot list other processes", shared, "it can read their command lines");
 	add_gap(limits, "inbound", "its servers are its own", shared, "programs on this machine can connect to them");
-	add_gap(limits, "survivors", "ends even if atl's keeper is killed too", shared,
+	add_gap(limits, "survivors", "ends even if atl and its keeper are both killed", shared,
 		"its processes then live on, still fenced");
 	if (plan->owner.uid != geteuid())
 		add_gap(limits, "job_user", "its copy is closed to others", shared,
@@ -55,8 +65,11 @@ cJSON *atl_plan_limits(const struct atl_plan *plan)
 	add(limits, "protect", "protected paths stay as they are", "check",
 	    shared ? NULL : "those that exist at the start are read-only too");
 	add(limits, "change", "changes stay within the task", "check", NULL);
-	add(limits, "resources", "memory, disk and process count are limited", OPEN, NULL);
-	add(limits, "refusals", "refused attempts are listed", "not evaluated", NULL);
+	add_budget(limits, "file_size", "the size of each file", plan->budget.file, KERNEL);
+	add(limits, "process_count", processes, shared ? WATCHED : KERNEL, NULL);
+	add_budget(limits, "memory", "its memory", plan->budget.memory, WATCHED);
+	add_budget(limits, "disk", "what it writes", plan->budget.disk, WATCHED);
+	add(limits, "refusals", "which attempts were refused", "not evaluated", NULL);
 	return limits;
 }
 

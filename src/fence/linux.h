@@ -25,6 +25,7 @@ struct atl_launch {
 	int control, alive;
 	int terminal;		   /* the inner end of the private terminal, or -1 */
 	struct atl_broker *broker; /* or NULL */
+	bool guest;		   /* a shell beside the command */
 	int *mount_trees;	   /* for each mount, a detached tree made by root, or -1 */
 	struct atl_landmark landmarks[ATL_LANDMARKS];
 };
@@ -76,10 +77,23 @@ struct atl_process {
 
 bool atl_process_open(struct atl_process *out, pid_t pid);
 void atl_process_release(struct atl_process *process);
+/* A number from a file in a process's folder, such as "Tgid:" in "status"; or -1. */
+long atl_process_fact(int dir, const char *file, const char *label, int base);
 bool atl_process_is_ours(const struct atl_process *process);
 void atl_processes_each(void (*visit)(void *context, const struct atl_process *process), void *context);
 /* Kills and reaps them all. */
 void atl_processes_end(void);
+
+/* usage_linux.c: for the keeper. */
+
+struct atl_usage {
+	struct timespec since;
+	uint64_t spare;		/* free on the disk at the last look */
+	uint64_t written, lost; /* by the job when it was last measured; by anyone since then */
+};
+
+struct atl_usage atl_usage_start(const struct atl_plan *plan);
+enum atl_limit atl_usage_check(struct atl_usage *usage, const struct atl_plan *plan);
 
 /* keeper_linux.c and command_linux.c: the fence's two processes. */
 

@@ -240,8 +240,8 @@ void atl_plan_text(struct atl_buf *out, const struct atl_plan *plan)
 
 void atl_plan_release(struct atl_plan *plan)
 {
-	char *texts[] = { plan->original, plan->state, plan->work,   plan->tree, plan->home,
-			  plan->tmp,	  plan->shm,   plan->notice, plan->cwd };
+	char *texts[] = { plan->original, plan->state, plan->work, plan->place,	 plan->tree,
+			  plan->home,	  plan->tmp,   plan->shm,  plan->notice, plan->cwd };
 	struct atl_list *lists[] = { &plan->system, &plan->mounts,  &plan->devices, &plan->closed,
 				     &plan->never,  &plan->protect, &plan->argv,    &plan->env };
 

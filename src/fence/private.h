@@ -19,6 +19,8 @@ enum atl_message_kind {
 	/* Inward. */
 	ATL_MSG_PROCEED,
 	ATL_MSG_SIGNAL,
+	ATL_MSG_GUEST,	/* with the socket */
+	ATL_MSG_STREAM, /* from a guest, three times, each with a descriptor unless it is to be the terminal */
 	/* Outward. */
 	ATL_MSG_TERMINAL, /* with the descriptor */
 	ATL_MSG_LISTENER, /* likewise, from the command to the keeper */
@@ -31,6 +33,7 @@ struct atl_message {
 	enum atl_message_kind kind;
 	int signal, grace_ms;
 	struct atl_news news;
+	struct atl_streams streams;
 	struct atl_error error;
 };
 
@@ -38,6 +41,13 @@ struct atl_message {
 bool atl_message_send(int socket, const struct atl_message *message, int fd);
 /* False when the other end is gone. *fd, if asked for, is -1 unless one came along. */
 bool atl_message_receive(struct atl_message *out, int *fd, int socket);
+
+/* control.c */
+
+bool atl_await_ready(struct atl_fenced *fenced, struct atl_error *err);
+
+/* Each system's own: ends whatever a keeper that was killed has left to the supervisor. */
+void atl_end_orphans(void);
 
 /* selftest.c */
 

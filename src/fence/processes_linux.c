@@ -31,6 +31,19 @@ void atl_process_release(struct atl_process *process)
 	atl_close(&process->dir);
 }
 
+long atl_process_fact(int dir, const char *file, const char *label, int base)
+{
+	ATL_AUTO(atl_buf) text = { 0 };
+	struct atl_error ignored;
+
+	if (!atl_read_file(&text, dir, file, 1 << 20, &ignored))
+		return -1;
+	for (char *rest = text.data, *line; (line = atl_split(&rest, '\n'));)
+		if (atl_starts_with(line, label))
+			return strtol(line + strlen(label), NULL, base);
+	return -1;
+}
+
 bool atl_process_is_ours(const struct atl_process *process)
 {
 	enum { MOST_GENERATIONS = 100000 };
@@ -95,5 +108,33 @@ void atl_processes_end(void)
 		else
 			atl_processes_each(end_child, NULL);
 		nanosleep(&(struct timespec){ .tv_nsec = 200000 }, NULL);
+	}
+}
+
+struct orphans {
+	long own_filters;
+	bool any;
+};
+
+/* The supervisor may have children that are none of its business, left to it by the shell that became it. */
+static void end_orphan(void *context, const struct atl_process *process)
+{
+	struct orphans *orphans = context;
+
+	if (process->parent != getpid() ||
+	    atl_process_fact(process->dir, "status", "Seccomp_filters:", 10) <= orphans->own_filters)
+		return;
+	kill(process->pid, SIGKILL);
+	waitpid(process->pid, NULL, __WALL);
+	orphans->any = true;
+}
+
+void atl_end_orphans(void)
+{
+	struct orphans orphans = { atl_process_fact(AT_FDCWD, "/proc/self/status", "Seccomp_filters:", 10), true };
+
+	while (orphans.any) {
+		orphans.any = false;
+		atl_processes_each(end_orphan, &orphans);
 	}
 }

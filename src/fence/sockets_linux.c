@@ -33,7 +33,8 @@ int atl_socket_of(const struct atl_call *call, int number)
 	if (!socket_inode(&inode, call->dir, path))
 		return errno == ENOENT ? -EBADF : errno == ENOTSOCK ? -ENOTSOCK : -EPERM;
 	if (broker->borrows) {
-		atl_autoclose int process = (int)syscall(SYS_pidfd_open, atl_call_fact(call, "status", "Tgid:", 10), 0);
+		atl_autoclose int process =
+			(int)syscall(SYS_pidfd_open, atl_process_fact(call->dir, "status", "Tgid:", 10), 0);
 		int fd = (int)syscall(SYS_pidfd_getfd, process, number, 0);
 
 		/* Had the caller ended meanwhile, its id could by now be a stranger's. */

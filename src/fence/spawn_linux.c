@@ -1,6 +1,7 @@
 /* Starts the keeper, and waits until the fence stands. */
 #include <errno.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -13,11 +14,20 @@ void atl_plan_place(struct atl_plan *plan)
 	bool mounted = plan->tier == ATL_NAMESPACES;
 	const char *project = plan->original ? plan->original : "/atl/project";
 
+	plan->place = atl_strdup(plan->work);
+	plan->budget = atl_default_budget(plan->work);
 	plan->tree = mounted ? atl_strdup(project) : atl_path_join(plan->work, ATL_WORK_TREE);
 	plan->home = atl_path_join(mounted ? "/atl" : plan->work, ATL_WORK_HOME);
 	plan->notice = atl_path_join(mounted ? "/atl" : plan->work, ATL_WORK_NOTICE);
 	plan->tmp = atl_path_join(mounted ? "/" : plan->work, ATL_WORK_TMP);
 	plan->shm = atl_path_join(mounted ? "/dev" : plan->work, ATL_WORK_SHM);
+}
+
+void atl_plan_set_place(struct atl_plan *plan, const char *place)
+{
+	atl_replace(&plan->place, atl_strdup(place));
+	if (plan->tier == ATL_LANDLOCK)
+		atl_replace(&plan->tree, atl_path_join(place, ATL_WORK_TREE));
 }
 
 static void atl_launch_release(struct atl_launch *launch)
@@ -26,25 +36,6 @@ static void atl_launch_release(struct atl_launch *launch)
 		atl_close(&launch->mount_trees[i]);
 	atl_free_at(&launch->mount_trees);
 	atl_close(&launch->control);
-}
-
-static bool await_ready(struct atl_fenced *fenced, struct atl_error *err)
-{
-	for (;;) {
-		struct atl_message message;
-		atl_autoclose int fd = -1;
-
-		if (!atl_message_receive(&message, &fd, fenced->control) || message.kind == ATL_MSG_NEWS)
-			return atl_fail(err, ATL_E_FENCE, "the fence's own process ended during set-up");
-		if (message.kind == ATL_MSG_TERMINAL)
-			fenced->terminal = atl_take_fd(&fd);
-		if (message.kind == ATL_MSG_READY)
-			return true;
-		if (message.kind == ATL_MSG_FAILED) {
-			*err = message.error;
-			return false;
-		}
-	}
 }
 
 static bool spawn(struct atl_fenced *out, const struct atl_plan *plan, const struct atl_streams *streams, int alive,
@@ -66,6 +57,7 @@ static bool spawn(struct atl_fenced *out, const struct atl_plan *plan, const str
 	launch.control = ends[1];
 	/* An inherited "ignore" would make the keeper's end impossible to wait for. */
 	signal(SIGCHLD, SIG_DFL);
+	prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
 	if (shared ? !ATL_STEP(err, (out->keeper = fork()) >= 0, "start a process")
 		   : !atl_namespaces_fork(&out->keeper, err))
 		return false;
@@ -75,7 +67,7 @@ static bool spawn(struct atl_fenced *out, const struct atl_plan *plan, const str
 	if (!shared && !atl_namespaces_map(out->keeper, plan->owner, err))
 		return false;
 	atl_fence_start(out);
-	return await_ready(out, err);
+	return atl_await_ready(out, err);
 }
 
 bool atl_fence_spawn(struct atl_fenced *out, const struct atl_plan *plan, const struct atl_streams *streams, int alive,

@@ -112,7 +112,8 @@ static void add_link(struct view *view, const char *at, const char *target)
 
 static bool add_own(struct view *view, const char *at, const char *name, unsigned attributes)
 {
-	atl_autofree char *source = atl_path_join(view->plan->work, name);
+	atl_autofree char *source =
+		atl_path_join(atl_streq(name, ATL_WORK_TREE) ? view->plan->place : view->plan->work, name);
 
 	return add_bind(view, at, source, attributes);
 }
@@ -148,8 +149,7 @@ static bool add_masks(struct view *view)
 		atl_autofree char *parent = atl_path_parent(*closed);
 		struct stat st;
 
-		if (!atl_plan_reads(view->plan, parent) || atl_streq(*closed, view->plan->tree) ||
-		    atl_fault("skip.masks"))
+		if (!atl_plan_reads(view->plan, parent) || atl_streq(*closed, view->plan->tree))
 			continue;
 		if (lstat(*closed, &st) == 0 && !S_ISDIR(st.st_mode) ? !add_bind(view, *closed, "/dev/null", READ_ONLY)
 								     : !add_tree(view, *closed, new_tmpfs("755"), true))
@@ -260,14 +260,74 @@ static bool protect(const struct atl_plan *plan, struct atl_error *err)
 	return true;
 }
 
+static bool copy_entry(const struct atl_plan *plan, int cover, int folder, const char *path)
+{
+	const char *name = atl_path_base(path);
+	atl_autofree char *at = atl_format("/%s", name);
+	struct stat st;
+
+	if ((atl_list_has(&plan->never, path) && !atl_streq(path, plan->tree)) ||
+	    fstatat(folder, name, &st, AT_SYMLINK_NOFOLLOW) < 0)
+		return true;
+	atl_autofree char *target = S_ISLNK(st.st_mode) ? atl_read_link(folder, name) : NULL;
+	bool ordinary = S_ISDIR(st.st_mode) || S_ISREG(st.st_mode);
+	atl_autoclose int tree = ordinary ? clone_tree(folder, name, (struct mount_attr){ 0 }) : -1;
+
+	return (!ordinary && !target) || put_in_place(cover, &(struct piece){ at, tree, target, false });
+}
+
+static bool rebuild_folder(const struct atl_plan *plan, const char *path, struct atl_error *err)
+{
+	ATL_AUTO(atl_list) names = { 0 };
+	atl_autoclose int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	atl_autoclose int cover = new_tmpfs("755");
+
+	atl_read_names(&names, folder, err);
+	if (!ATL_STEP(err, cover >= 0 && attach(cover, folder, "."), "cover %s", path))
+		return false;
+	atl_each (name, &names) {
+		atl_autofree char *entry = atl_path_join(path, *name);
+
+		if (!ATL_STEP(err, copy_entry(plan, cover, folder, entry), "mount %s", entry))
+			return false;
+	}
+	return ATL_STEP(err, set_attributes(cover, 0, (struct mount_attr){ .attr_set = MOUNT_ATTR_RDONLY }),
+			"make %s read-only", path);
+}
+
+/*
+ * A mask is lost when its file is saved by a rename, and cannot be put on what is not there yet. So a readable folder
+ * that holds, or could come to hold, something forbidden is replaced by one with only its other entries.
+ */
+static bool rebuild_holders(const struct atl_plan *plan, struct atl_error *err)
+{
+	ATL_AUTO(atl_list) holders = { 0 };
+
+	atl_each (never, &plan->never) {
+		atl_autofree char *folder = atl_path_parent(*never);
+
+		while (atl_plan_reads(plan, folder) && access(folder, F_OK) < 0)
+			atl_replace(&folder, atl_path_parent(folder));
+		if (atl_plan_reads(plan, folder))
+			atl_list_add_once(&holders, folder);
+	}
+	atl_sort(&holders, atl_by_text);
+	atl_each (folder, &holders)
+		if (!rebuild_folder(plan, *folder, err))
+			return false;
+	return true;
+}
+
 bool atl_view_enter(const struct atl_launch *launch, struct atl_error *err)
 {
 	ATL_AUTO(view) view = { .plan = launch->plan, .err = err };
+	bool unmasked = atl_fault("skip.masks");
 	mode_t mask = umask(0);
 	bool ok = ATL_STEP(err, syscall(SYS_mount, NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0,
 			   "make the job's mounts private") &&
-		  add_readable(&view, launch) && add_masks(&view) && add_kernel_files(&view) && add_writable(&view) &&
-		  pivot(&view) && protect(launch->plan, err);
+		  add_readable(&view, launch) && (unmasked || add_masks(&view)) && add_kernel_files(&view) &&
+		  add_writable(&view) && pivot(&view) && (unmasked || rebuild_holders(launch->plan, err)) &&
+		  protect(launch->plan, err);
 
 	umask(mask);
 	return ok;

@@ -56,36 +56,40 @@ static bool open_base(int *out, const char *path, struct atl_error *err)
 	return open_passage(out, dir, atl_path_base(base), err) || atl_while(err, "in %s", above);
 }
 
-bool atl_work_create(const char *path, struct atl_error *err)
+static bool make_own(int dir, const char *name, struct atl_error *err)
 {
-	static const char *const folders[] = { ATL_WORK_TREE, ATL_WORK_HOME, ATL_WORK_TMP, ATL_WORK_SHM };
 	struct atl_owner owner = atl_fence_owner();
-	atl_autoclose int base = -1, work = -1;
 
-	if (!open_base(&base, path, err) || !open_passage(&work, base, atl_path_base(path), err))
-		return false;
-	for (size_t i = 0; i < ATL_COUNT(folders); i++)
-		if (!atl_disk_mkdir(work, folders[i], 0700, err) ||
-		    (owner.uid != geteuid() && !atl_disk_chown(work, folders[i], owner.uid, owner.gid, err)))
-			return false;
-	return atl_disk_replace(work, ATL_WORK_NOTICE, "", 0, ATL_REBUILDABLE, err);
+	return atl_disk_mkdir(dir, name, 0700, err) &&
+	       (owner.uid == geteuid() || atl_disk_chown(dir, name, owner.uid, owner.gid, err));
 }
 
-bool atl_work_open_tree(int *out, const char *path, struct atl_error *err)
+bool atl_work_create(enum atl_tier tier, const char *path, struct atl_error *err)
 {
 	atl_autoclose int base = -1, work = -1;
+
+	return open_base(&base, path, err) && atl_disk_mkdir(base, atl_path_base(path), 0700, err) &&
+	       open_passage(&work, base, atl_path_base(path), err) && make_own(work, ATL_WORK_HOME, err) &&
+	       (tier == ATL_NAMESPACES || (make_own(work, ATL_WORK_TMP, err) && make_own(work, ATL_WORK_SHM, err)));
+}
+
+bool atl_place_open(int *place, int *tree, const char *path, bool create, struct atl_error *err)
+{
+	atl_autoclose int base = -1;
 	struct stat st;
 
-	if (!open_base(&base, path, err))
+	if (!open_base(&base, path, err) || (create && !atl_disk_folder(place, base, atl_path_base(path), err)))
 		return false;
-	work = atl_open_dir(base, atl_path_base(path));
-	if (work < 0 || fstatat(work, ATL_WORK_TREE, &st, AT_SYMLINK_NOFOLLOW) < 0)
+	*place = create ? *place : atl_open_dir(base, atl_path_base(path));
+	if (create && !atl_exists(*place, ATL_WORK_TREE) && !make_own(*place, ATL_WORK_TREE, err))
+		return false;
+	if (*place < 0 || fstatat(*place, ATL_WORK_TREE, &st, AT_SYMLINK_NOFOLLOW) < 0)
 		return atl_fail_errno(err, ATL_E_STATE, "cannot open the job's copy in %s", path);
-	/* The job may have taken its own permissions away. */
-	if ((st.st_mode & 0700) != 0700 && !atl_disk_chmod_at(work, ATL_WORK_TREE, 0700, err))
+	/* A job may have taken its own permissions away. */
+	if ((st.st_mode & 0700) != 0700 && !atl_disk_chmod_at(*place, ATL_WORK_TREE, 0700, err))
 		return false;
-	*out = atl_open_dir(work, ATL_WORK_TREE);
-	return *out >= 0 || atl_fail_errno(err, ATL_E_STATE, "cannot open the job's copy in %s", path);
+	*tree = atl_open_dir(*place, ATL_WORK_TREE);
+	return *tree >= 0 || atl_fail_errno(err, ATL_E_STATE, "cannot open the job's copy in %s", path);
 }
 
 bool atl_work_remove(const char *path, struct atl_error *err)

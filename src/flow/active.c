@@ -36,6 +36,28 @@ bool atl_active_life_lock(int *out, int job_dir, enum atl_lock_mode mode, struct
 	return atl_disk_lock(out, job_dir, "life.lock", mode, err);
 }
 
+bool atl_active_jobs(struct atl_list *out, const struct atl_store *store, const char *project_id, struct atl_error *err)
+{
+	ATL_AUTO(atl_list) markers = { 0 };
+	atl_autoclose int active = -1;
+
+	if (!atl_disk_folder(&active, store->dir, ACTIVE, err) || !atl_read_names(&markers, active, err))
+		return false;
+	atl_each (marker, &markers)
+		if (atl_starts_with(*marker, project_id) && (*marker)[strlen(project_id)] == '.')
+			atl_list_add(out, *marker + strlen(project_id) + 1);
+	return true;
+}
+
+bool atl_active_await(const struct atl_store *store, const struct atl_job *job, struct atl_error *err)
+{
+	atl_autofree char *name = marker_name(job);
+	atl_autoclose int active = -1, lock = -1;
+
+	return atl_disk_folder(&active, store->dir, ACTIVE, err) &&
+	       atl_disk_lock(&lock, active, name, ATL_LOCK_WAIT_EXISTING, err);
+}
+
 static bool clear_away(const struct atl_store *store, const struct atl_job *job, struct atl_error *err)
 {
 	atl_autofree char *name = marker_name(job);
@@ -55,10 +77,12 @@ bool atl_abandon(const struct atl_store *store, const struct atl_job *job, const
 {
 	atl_autojson *body = atl_json_object();
 
-	atl_json_put_text(body, "fingerprint", job->fingerprint);
-	atl_json_put_text(body, "code", atl_code_name(why->code));
-	atl_json_put_text(body, "reason", why->message);
-	if (atl_job_record(store, job, "job.not_started", body, err))
+	if (why) {
+		atl_json_put_text(body, "fingerprint", job->fingerprint);
+		atl_json_put_text(body, "code", atl_code_name(why->code));
+		atl_json_put_text(body, "reason", why->message);
+	}
+	if (why && atl_job_record(store, job, "job.not_started", body, err))
 		atl_store_sign(store);
 	return atl_job_erase(store, job->project.id, job->id.text, err) && clear_away(store, job, err);
 }
@@ -67,12 +91,24 @@ static bool freeze(struct atl_change *out, const struct atl_store *store, const 
 		   struct atl_error *err)
 {
 	ATL_AUTO(atl_task) task = { 0 };
-	atl_autoclose int tree = -1;
+	atl_autoclose int place = -1, tree = -1;
 
 	if (atl_exists(job_dir, ATL_CHANGE_FILE))
 		return atl_change_load(out, job_dir, NULL, err);
-	return atl_task_load(&task, store, job->fingerprint, err) && atl_work_open_tree(&tree, job->work, err) &&
-	       atl_copy_freeze(out, &(struct atl_copy){ store, &job->project, &task, job_dir, tree }, err);
+	if (atl_place_open(&place, &tree, job->place, false, err)) {
+		if (!atl_task_load(&task, store, job->fingerprint, err) ||
+		    !atl_copy_freeze(out, &(struct atl_copy){ store, &job->project, &task, job_dir, place, tree }, err))
+			return false;
+		atl_copy_shed(tree, out);
+		return true;
+	}
+	if (err->errnum != ENOENT)
+		return false;
+	/* Someone has removed the copy. Waiting would not bring it back, and the job must not run for ever. */
+	atl_tell(store->observer, ATL_EVENT_WARNING, "the copy of job %s is gone from %s, and its work with it",
+		 job->id.text, job->place);
+	atl_list_add(&out->left_out, "everything (the copy was removed before it was frozen)");
+	return atl_change_open_content(out, job_dir, err) && atl_change_save(out, job_dir, err);
 }
 
 static bool record_outcome(const struct atl_store *store, const struct atl_job *job, const struct atl_change *change,
@@ -102,7 +138,11 @@ static bool finish(const struct atl_store *store, struct atl_job *job, int job_d
 		return false;
 	job->state = atl_change_tally(&change).listed ? ATL_WAITING : ATL_EMPTY;
 	atl_replace(&job->digest, atl_strdup(change.digest.text));
+	/* Where a job was not seen to its end, one of its processes could be left in the copy. */
+	if (atl_streq(job->stopped_by, "crash") && !atl_work_remove(job->place, err))
+		return false;
 	atl_replace(&job->work, NULL);
+	atl_replace(&job->place, NULL);
 	return atl_job_save(store, job, err);
 }
 
@@ -115,8 +155,8 @@ static bool conclude(const struct atl_store *store, struct atl_job *job, bool re
 	    (job->state == ATL_RUNNING && !finish(store, job, job_dir, recorded, err)))
 		return false;
 	atl_store_sign(store);
-	if (!atl_copy_forget(job_dir, &later) || !clear_away(store, job, &later))
-		atl_tell(store->observer, ATL_EVENT_WARNING, "the copy of job %s is still there: %s", job->id.text,
+	if (!clear_away(store, job, &later))
+		atl_tell(store->observer, ATL_EVENT_WARNING, "the folders of job %s are still there: %s", job->id.text,
 			 later.message);
 	return true;
 }
@@ -176,7 +216,7 @@ static bool recover_unstarted(const struct atl_store *store, struct atl_job *job
 	job->client_id = *atl_json_text(scope, "client") ? atl_strdup(atl_json_text(scope, "client")) : NULL;
 	memcpy(job->project.id, marker, sizeof(job->project.id) - 1);
 	atl_error_set(&why, ATL_E_IO, "atl ended before the command started");
-	return atl_abandon(store, job, &why, err);
+	return (await_last_process(store, job, err) || err->errnum == ENOENT) && atl_abandon(store, job, &why, err);
 }
 
 static bool recover_job(const struct atl_store *store, int active, const char *marker, struct atl_error *err)

@@ -61,8 +61,10 @@ static bool rivals_waiting(const struct atl_store *store, const struct atl_job *
 	ATL_AUTO(atl_change) change = { 0 };
 	struct atl_error ignored;
 
-	if (newest->state == ATL_UNDONE || purpose != ATL_TO_KEEP_MORE)
-		return newest->state == ATL_UNDONE;
+	if (newest->state == ATL_UNDONE || newest->state == ATL_RUNNING)
+		return true;
+	if (purpose != ATL_TO_KEEP_MORE)
+		return false;
 	if (!atl_job_change(&change, store, newest, &ignored))
 		return true;
 	struct atl_tally tally = atl_change_tally(&change);
@@ -87,9 +89,9 @@ bool atl_pick_job(struct atl_job *out, struct atl_jobs *choices, const struct at
 	struct atl_job *chosen = purpose == ATL_TO_UNDO ? latest_keep(&jobs) : &jobs.at[jobs.len - 1];
 
 	if (purpose != ATL_TO_LOOK && purpose != ATL_TO_UNDO) {
-		chosen = may_fall_back_on(chosen, purpose) ? chosen : NULL;
+		chosen = purpose != ATL_TO_STOP && may_fall_back_on(chosen, purpose) ? chosen : NULL;
 		atl_each (job, &jobs)
-			if (job->state == ATL_WAITING)
+			if (job->state == (purpose == ATL_TO_STOP ? ATL_RUNNING : ATL_WAITING))
 				take_job(atl_push(&waiting), job);
 		if (waiting.len && chosen && rivals_waiting(store, chosen, purpose))
 			take_job(atl_push(&waiting), chosen);
@@ -99,7 +101,9 @@ bool atl_pick_job(struct atl_job *out, struct atl_jobs *choices, const struct at
 	}
 	if (!chosen) {
 		atl_error_set(err, ATL_E_NOT_FOUND, "%s",
-			      purpose == ATL_TO_UNDO ? "there is no Keep to undo" : "no job is waiting");
+			      purpose == ATL_TO_UNDO   ? "there is no Keep to undo"
+			      : purpose == ATL_TO_STOP ? "no job is running"
+						       : "no job is waiting");
 		return atl_next(err, "See `atl jobs`.");
 	}
 	take_job(out, chosen);

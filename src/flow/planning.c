@@ -84,6 +84,7 @@ bool atl_plan_for(struct atl_plan *out, enum atl_tier tier, const struct atl_sto
 		  const struct atl_task *task, const struct atl_copy_report *copy, struct atl_error *err)
 {
 	atl_plan_init(out, tier, job->project.path, store->path, job->work);
+	atl_plan_set_place(out, job->place ? job->place : job->work);
 	atl_each (git_dir, &copy->git_dirs)
 		if (!atl_path_below(*git_dir, job->project.path))
 			atl_plan_forbid(out, *git_dir);

@@ -23,10 +23,23 @@ bool atl_furnish(const struct atl_plan *plan, const struct atl_task *task, const
 bool atl_active_claim(int *out, const struct atl_store *store, const struct atl_job *job, struct atl_error *err);
 /* The lock that the keeper holds while any process of the job lives. */
 bool atl_active_life_lock(int *out, int job_dir, enum atl_lock_mode mode, struct atl_error *err);
-/* Removes a job whose command never started, and records why. */
+/* The ids of a project's jobs that have a marker. */
+bool atl_active_jobs(struct atl_list *out, const struct atl_store *store, const char *project_id,
+		     struct atl_error *err);
+/* Waits until the job's supervisor is done with it. */
+bool atl_active_await(const struct atl_store *store, const struct atl_job *job, struct atl_error *err);
+/* Removes a job whose command never started, and records why, unless that is NULL. */
 bool atl_abandon(const struct atl_store *store, const struct atl_job *job, const struct atl_error *why,
 		 struct atl_error *err);
 /* Freezes the change, records the outcome that *job has, and removes the copy and the marker. */
 bool atl_conclude(const struct atl_store *store, struct atl_job *job, struct atl_error *err);
+
+/* place.c: sets job->place, which is the job's for as long as *lock is open or its record names it. */
+
+bool atl_place_claim(int *lock, const struct atl_store *store, struct atl_job *job, struct atl_error *err);
+
+/* gc.c: after each job. It does real work at most once a day, or when the project's stored content has grown. */
+
+void atl_tidy_up(const struct atl_store *store, const struct atl_project *project, bool store_is_untidy);
 
 #endif

@@ -11,57 +11,69 @@ struct run {
 	struct atl_list passed_over; /* the stronger tiers, each with its problem */
 	struct atl_copy_report copy;
 	struct atl_plan plan;
-	int marker, job_dir, life;
+	int marker, job_dir, life, place;
+	bool on_trust;			 /* the tier was not tried first, since it worked last time */
+	const struct atl_job *revisited; /* for a shell: the job whose change is laid over the copy */
 };
+
+#define RUN_INIT(...)                                                                                                  \
+	{                                                                                                              \
+		.marker = -1, .job_dir = -1, .life = -1, .place = -1, __VA_ARGS__                                      \
+	}
+#define WORKED_FILE "strongest-tier-works"
 
 static void run_release(struct run *r)
 {
 	atl_copy_report_release(&r->copy);
 	atl_plan_release(&r->plan);
 	atl_list_release(&r->passed_over);
+	atl_close(&r->place);
 	atl_close(&r->life);
 	atl_close(&r->job_dir);
 	atl_close(&r->marker);
 }
 
-/* Leaves the work folder in place if the tier works. */
-static bool attempt(const struct atl_store *store, enum atl_tier tier, const char *work, struct atl_error *err)
+static bool attempt(cJSON **limits, const struct atl_store *store, enum atl_tier tier, const char *id,
+		    struct atl_error *err)
 {
+	ATL_AUTO(atl_plan) plan = { 0 };
+	atl_autofree char *work = atl_work_path(tier, store, id);
+	bool works = atl_work_create(tier, work, err) && atl_fence_try(tier, store->path, work, err);
 	struct atl_error ignored;
 
-	if (atl_work_create(work, err) && atl_fence_try(tier, store->path, work, err))
-		return true;
+	if (works && limits) {
+		atl_plan_init(&plan, tier, NULL, store->path, work);
+		*limits = atl_plan_limits(&plan);
+	}
 	atl_work_remove(work, &ignored);
-	return false;
+	return works;
 }
 
 bool atl_try_tier(cJSON **limits, const struct atl_store *store, enum atl_tier tier, struct atl_error *err)
 {
-	ATL_AUTO(atl_plan) plan = { 0 };
-	atl_autofree char *work = atl_work_path(tier, store, atl_new_id().text);
-
-	if (!attempt(store, tier, work, err))
-		return false;
-	atl_plan_init(&plan, tier, NULL, store->path, work);
-	*limits = atl_plan_limits(&plan);
-	return atl_work_remove(work, err);
+	return attempt(limits, store, tier, atl_new_id().text, err);
 }
 
-/* A tier is passed over only if the machine refuses its whole set-up. Whatever fails later refuses the job. */
+/* A tier is passed over only if the machine refuses its whole set-up. Whatever else fails refuses the job. */
 static bool choose_tier(struct run *r, struct atl_error *err)
 {
-	if (r->request->tier && !atl_tier_parse(&r->tier, r->request->tier, err))
-		return false;
-	for (;; r->tier++) {
-		atl_replace(&r->job->work, atl_work_path(r->tier, r->store, r->job->id.text));
-		if (r->request->tier || r->tier + 1 == ATL_TIERS)
-			return atl_work_create(r->job->work, err);
-		if (attempt(r->store, r->tier, r->job->work, err))
-			return true;
+	if (r->request->tier)
+		return atl_tier_parse(&r->tier, r->request->tier, err);
+	r->on_trust = atl_exists(r->store->dir, WORKED_FILE);
+	for (; !r->on_trust && r->tier + 1 < ATL_TIERS; r->tier++) {
+		if (attempt(NULL, r->store, r->tier, r->job->id.text, err))
+			return r->tier || atl_disk_replace(r->store->dir, WORKED_FILE, "", 0, ATL_REBUILDABLE, err);
 		if (err->code != ATL_E_FENCE)
 			return false;
 		atl_list_take(&r->passed_over, atl_format("%s: %s", atl_tier_name(r->tier), err->message));
 	}
+	return true;
+}
+
+static bool make_folders(struct run *r, struct atl_error *err)
+{
+	r->job->work = atl_work_path(r->tier, r->store, r->job->id.text);
+	return atl_work_create(r->tier, r->job->work, err);
 }
 
 static bool make_plan(struct run *r, struct atl_error *err)
@@ -73,11 +85,17 @@ static bool make_plan(struct run *r, struct atl_error *err)
 static bool make_copy(struct run *r, struct atl_error *err)
 {
 	const struct atl_project *project = &r->job->project;
-	atl_autoclose int hold = -1, tree = -1, start = -1;
+	const struct atl_task *task = r->request->task;
+	ATL_AUTO(atl_change) change = { 0 };
+	atl_autoclose int hold = -1, place = -1, tree = -1, start = -1;
 
-	if (!atl_work_open_tree(&tree, r->job->work, err) || !atl_project_hold(&hold, r->store, project, err) ||
-	    !atl_copy_make(&r->copy, &(struct atl_copy){ r->store, project, r->request->task, r->job_dir, tree },
+	if (!atl_project_hold(&hold, r->store, project, err) || !atl_place_claim(&r->place, r->store, r->job, err) ||
+	    !atl_place_open(&place, &tree, r->job->place, true, err) ||
+	    !atl_copy_make(&r->copy, &(struct atl_copy){ r->store, project, task, r->job_dir, place, tree },
 			   atl_fence_owner(), err))
+		return false;
+	if (r->revisited && !(atl_job_change(&change, r->store, r->revisited, err) &&
+			      atl_copy_overlay(tree, &change, atl_fence_owner(), err)))
 		return false;
 	start = atl_open_dir(tree, project->subfolder);
 	if (start >= 0)
@@ -132,6 +150,7 @@ static bool open_job(void *context, struct atl_error *err)
 	job->copy = atl_json_object();
 	atl_json_put_text(job->copy, "method", r->copy.method);
 	atl_json_put_int(job->copy, "files", (int64_t)r->copy.files);
+	atl_json_put_int(job->copy, "copied", (int64_t)r->copy.copied);
 	atl_json_put_int(job->copy, "bytes", (int64_t)r->copy.bytes);
 	put_names(job->copy, "hidden", &r->copy.hidden);
 	put_names(job->copy, "unreadable", &r->copy.unreadable);
@@ -143,57 +162,122 @@ static bool open_job(void *context, struct atl_error *err)
 	return true;
 }
 
-/* The plan is made before the copy too, so that a bad mount is refused before a long wait. */
-static bool launch(struct run *r, struct atl_ending *ending, struct atl_error *err)
+static bool open_shell(void *context, struct atl_error *err)
 {
+	const struct run *r = context;
+	atl_autojson *body = atl_json_object();
+
+	atl_json_put_bool(body, "running", false);
+	return atl_job_record(r->store, r->revisited, "job.shell", body, err);
+}
+
+/* With mounts, the plan is made before the copy too, so that a bad one is refused before a long wait. */
+static bool prepare(struct run *r, struct atl_error *err)
+{
+	const struct atl_task *task = r->request->task;
 	struct atl_job *job = r->job;
 
+	*job = (struct atl_job){ .id = atl_new_id(),
+				 .exit = -1,
+				 .started = atl_strdup(atl_time_text().text),
+				 .task_id = atl_strdup(task->id),
+				 .fingerprint = atl_strdup(task->fingerprint),
+				 .client_id = atl_strdup(task->client_id) };
+	atl_project_at(&job->project, r->request->project->path);
 	return atl_project_next_order(&job->order, r->store, &job->project, err) &&
 	       atl_ledger_bookmark(&job->bookmark, &r->store->ledger, err) &&
 	       atl_active_claim(&r->marker, r->store, job, err) && atl_job_create(&r->job_dir, r->store, job, err) &&
 	       atl_active_life_lock(&r->life, r->job_dir, ATL_LOCK_WAIT, err) && choose_tier(r, err) &&
-	       make_plan(r, err) && make_copy(r, err) && make_plan(r, err) &&
-	       atl_furnish(&r->plan, r->request->task, &r->copy, err) &&
-	       atl_supervise(ending, &(struct atl_supervision){ &r->plan, r->request->output, r->life, open_job, r },
-			     err);
+	       make_folders(r, err) && (!task->lists[ATL_MOUNT].len || make_plan(r, err)) && make_copy(r, err) &&
+	       make_plan(r, err) && atl_furnish(&r->plan, task, &r->copy, err);
+}
+
+static void abandon(struct run *r, const struct atl_error *why)
+{
+	struct atl_error err;
+
+	if (!atl_abandon(r->store, r->job, why, &err))
+		atl_tell(r->store->observer, ATL_EVENT_WARNING, "%s; the next atl command will tidy up", err.message);
+	atl_job_release(r->job);
+}
+
+static bool launch(struct run *r, struct atl_ending *ending, struct atl_error *err)
+{
+	struct run again = RUN_INIT(.store = r->store, .request = r->request, .job = r->job, .revisited = r->revisited);
+	struct atl_error refusal;
+
+	if (prepare(r, err)) {
+		if (r->revisited) {
+			atl_list_release(&r->plan.argv);
+			r->plan.seconds = 0;
+		}
+		const struct atl_supervision supervision = { &r->plan,
+							     r->request->output,
+							     r->revisited ? -1 : r->job_dir,
+							     r->life,
+							     r->revisited ? open_shell : open_job,
+							     r };
+
+		if (atl_supervise(ending, &supervision, err))
+			return true;
+	}
+	/* The machine may have stopped allowing the tier that worked last time. */
+	bool changed = r->on_trust && err->code == ATL_E_FENCE && !atl_try_tier(NULL, r->store, r->tier, &refusal) &&
+		       atl_disk_remove(r->store->dir, WORKED_FILE, &refusal);
+
+	abandon(r, changed ? NULL : err);
+	if (!changed)
+		return false;
+	run_release(r);
+	*r = again;
+	return launch(r, ending, err);
 }
 
 static void note_ending(struct atl_job *job, const struct atl_ending *ending)
 {
+	static const char *const limits[] = { NULL, "timeout", "memory", "disk", "processes" };
+	const char *cause = ending->stopped ? "stop" : ending->signal ? "signal" : limits[ending->limit];
+
 	job->exit = ending->exit;
 	job->elapsed_ms = ending->elapsed_ms;
-	job->stopped_by = atl_strdup(ending->timed_out	? "timeout"
-				     : ending->signal	? "signal"
-				     : ending->exit < 0 ? "crash"
-							: NULL);
+	job->stopped_by = atl_strdup(ending->exit < 0 ? "crash" : cause);
 	job->outcome = job->stopped_by ? ATL_STOPPED : ending->exit ? ATL_FAILED : ATL_SUCCEEDED;
 }
 
 bool atl_run(struct atl_job *job, struct atl_ending *ending, const struct atl_store *store,
 	     const struct atl_run_request *request, struct atl_error *err)
 {
-	ATL_AUTO(run) r = { .store = store, .request = request, .job = job, .marker = -1, .job_dir = -1, .life = -1 };
-	struct atl_error later;
+	ATL_AUTO(run) r = RUN_INIT(.store = store, .request = request, .job = job);
 
-	*job = (struct atl_job){ .id = atl_new_id(),
-				 .exit = -1,
-				 .started = atl_strdup(atl_time_text().text),
-				 .task_id = atl_strdup(request->task->id),
-				 .fingerprint = atl_strdup(request->task->fingerprint),
-				 .client_id = atl_strdup(request->task->client_id) };
-	atl_project_at(&job->project, request->project->path);
-	if (!launch(&r, ending, err)) {
-		if (!atl_abandon(store, job, err, &later))
-			atl_tell(store->observer, ATL_EVENT_WARNING, "%s; the next atl command will tidy up",
-				 later.message);
-		atl_job_release(job);
+	if (!launch(&r, ending, err))
 		return false;
-	}
 	note_ending(job, ending);
-	if (atl_conclude(store, job, err))
+	/* Dying now would turn a job that succeeded into one that was stopped. */
+	atl_signals_hold(true);
+	bool frozen = atl_conclude(store, job, err);
+
+	atl_signals_hold(false);
+	if (frozen) {
+		atl_tidy_up(store, &job->project, r.copy.store_is_untidy);
 		return true;
+	}
 	atl_autofree char *next = atl_strdup(atl_error_next(err));
 
 	atl_error_prefix(err, "job %s ran, but its work is not frozen yet", job->id.text);
 	return atl_next(err, "%s Nothing is lost: the next atl command freezes it.", next);
+}
+
+bool atl_revisit(struct atl_ending *ending, const struct atl_store *store, const struct atl_job *job, int output,
+		 struct atl_error *err)
+{
+	ATL_AUTO(atl_task) task = { 0 };
+	ATL_AUTO(atl_job) scratch = { 0 };
+	const struct atl_run_request request = { &job->project, &task, atl_json_text(job->fence, "tier"), output };
+	ATL_AUTO(run) r = RUN_INIT(.store = store, .request = &request, .job = &scratch, .revisited = job);
+
+	if (!atl_job_has_content(job, err) || !atl_task_load(&task, store, job->fingerprint, err) ||
+	    !launch(&r, ending, err))
+		return false;
+	abandon(&r, NULL);
+	return true;
 }

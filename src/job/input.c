@@ -3,7 +3,7 @@
 
 #include "relay.h"
 
-enum { CHUNK = 64 * 1024 };
+enum { CHUNK = 64 * 1024, CTRL_C = 3 };
 
 bool atl_in_foreground(void)
 {
@@ -53,6 +53,8 @@ void atl_input_move(struct atl_input *input)
 	} else {
 		moved = read(STDIN_FILENO, atl_buf_reserve(&input->pending, CHUNK), CHUNK);
 		atl_buf_cut(&input->pending, moved > 0 ? (size_t)moved : 0);
+		input->typed_interrupt |=
+			input->kind == ATL_INPUT_KEYBOARD && memchr(input->pending.data, CTRL_C, input->pending.len);
 		input->taken += input->pending.len;
 	}
 	if (moved <= 0 && !try_again(moved))

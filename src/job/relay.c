@@ -1,9 +1,10 @@
 #include "relay.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <unistd.h>
 
-enum { CHUNK = 64 * 1024, TERMINAL = 2 };
+enum { CHUNK = 64 * 1024, TERMINAL = 2, RESET_PATIENCE_MS = 500 };
 
 /* The pipe is the job's own, so that it can open it again as /dev/stdout. */
 static bool open_pipe(int *reader, int *writer, struct atl_owner owner, struct atl_error *err)
@@ -53,7 +54,11 @@ static bool open_input(struct atl_relay *relay, int output, struct atl_owner own
 	struct atl_input *input = &relay->input;
 	struct stat st = { 0 };
 
-	if (isatty(STDIN_FILENO) && isatty(output)) {
+	/* Output that goes into a pipe may be for a pager, which wants the keyboard too. */
+	bool to_file = fstat(output, &st) == 0 && !S_ISFIFO(st.st_mode) && !S_ISSOCK(st.st_mode);
+
+	relay->screen.unanswered = !isatty(STDIN_FILENO) || !to_file || relay->outputs[TERMINAL].to < 0;
+	if (!relay->screen.unanswered) {
 		input->kind = ATL_INPUT_KEYBOARD;
 		return true;
 	}
@@ -72,7 +77,7 @@ bool atl_relay_open(struct atl_relay *relay, int output, struct atl_owner owner,
 {
 	*relay = (struct atl_relay){ .streams.fds = { -1, -1, -1 },
 				     .input = { .to = -1, .inner = -1 },
-				     .outputs = { { -1, -1 }, { -1, -1 }, { -1, -1 } } };
+				     .outputs = { { -1, -1, { 0 } }, { -1, -1, { 0 } }, { -1, -1, { 0 } } } };
 	if (!open_outputs(relay, output, owner, err) || !open_input(relay, output, owner, err))
 		return false;
 	int terminal = relay->outputs[TERMINAL].to;
@@ -103,63 +108,72 @@ void atl_relay_begin(struct atl_relay *relay, int terminal)
 void atl_relay_wishes(struct pollfd out[static ATL_RELAY_WISHES], const struct atl_relay *relay)
 {
 	for (size_t i = 0; i < ATL_COUNT(relay->outputs); i++)
-		out[i] = (struct pollfd){ relay->outputs[i].from, POLLIN, 0 };
+		out[i] = relay->outputs[i].pending.len ? (struct pollfd){ relay->outputs[i].to, POLLOUT, 0 }
+						       : (struct pollfd){ relay->outputs[i].from, POLLIN, 0 };
 	out[ATL_RELAY_WISHES - 1] = atl_input_wish(&relay->input);
 }
 
-static bool deliver(int fd, const char *bytes, size_t len)
+/*
+ * Writes no more than the reader has room for, so that one who has stalled cannot make the supervisor deaf. When the
+ * reader has gone, the job finds its own pipe closed, as it would unfenced. Gives true if nothing is left.
+ */
+static bool deliver(struct atl_relay *relay, struct atl_output *output, int patience_ms)
 {
-	while (len) {
-		ssize_t put = write(fd, bytes, len);
+	struct stat st;
+	size_t done = 0, most = fstat(output->to, &st) == 0 && S_ISREG(st.st_mode) ? CHUNK : PIPE_BUF;
 
-		if (put < 0 && errno == EAGAIN)
-			poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, -1);
-		else if (put < 0 && errno != EINTR)
-			return false;
-		bytes += put > 0 ? put : 0;
-		len -= put > 0 ? (size_t)put : 0;
+	while (done < output->pending.len && poll(&(struct pollfd){ output->to, POLLOUT, 0 }, 1, patience_ms)) {
+		ssize_t put = write(output->to, output->pending.data + done, ATL_MIN(output->pending.len - done, most));
+
+		if (put < 0 && errno != EINTR && errno != EAGAIN) {
+			if (errno != EPIPE && output != &relay->outputs[TERMINAL])
+				relay->output_errno = errno;
+			atl_close(&output->from);
+			put = (ssize_t)(output->pending.len - done);
+		}
+		done += put > 0 ? (size_t)put : 0;
 	}
-	return true;
+	atl_buf_consume(&output->pending, done);
+	return !output->pending.len;
 }
 
-/* Gives true if there may be more. When the reader has gone, the job finds its own pipe closed, as it would unfenced.
- */
-static bool carry(struct atl_relay *relay, size_t which)
+/* Gives true if there may be more. */
+static bool carry(struct atl_relay *relay, size_t which, int patience_ms)
 {
-	ATL_AUTO(atl_buf) filtered = { 0 };
 	struct atl_output *output = &relay->outputs[which];
 	char chunk[CHUNK];
+
+	if (output->pending.len || output->from < 0)
+		return output->pending.len && deliver(relay, output, patience_ms);
 	ssize_t got = read(output->from, chunk, sizeof(chunk));
 
-	if (got < 0 && (errno == EAGAIN || errno == EINTR))
+	if (!got || (got < 0 && errno != EAGAIN && errno != EINTR))
+		atl_close(&output->from);
+	if (got <= 0)
 		return false;
-	if (got > 0 && which == TERMINAL)
-		atl_screen_filter(&filtered, &relay->screen, chunk, (size_t)got);
-	if (got > 0 && (which == TERMINAL ? deliver(output->to, filtered.data, filtered.len)
-					  : deliver(output->to, chunk, (size_t)got)))
-		return true;
-	if (got > 0 && errno != EPIPE && which != TERMINAL)
-		relay->output_errno = errno;
-	atl_close(&output->from);
-	return false;
+	if (which == TERMINAL)
+		atl_screen_filter(&output->pending, &relay->screen, chunk, (size_t)got);
+	else
+		atl_buf_add(&output->pending, chunk, (size_t)got);
+	return deliver(relay, output, patience_ms);
 }
 
 void atl_relay_move(struct atl_relay *relay, const struct pollfd ready[static ATL_RELAY_WISHES])
 {
 	for (size_t i = 0; i < ATL_COUNT(relay->outputs); i++)
 		if (ready[i].revents)
-			carry(relay, i);
+			carry(relay, i, 0);
 	if (ready[ATL_RELAY_WISHES - 1].revents)
 		atl_input_move(&relay->input);
 }
 
-void atl_relay_drain(struct atl_relay *relay)
+void atl_relay_drain(struct atl_relay *relay, int patience_ms)
 {
 	/* More than any pipe holds, and yet an end if something still writes. */
 	enum { MOST_READS = 64 };
 
 	for (size_t i = 0; i < ATL_COUNT(relay->outputs); i++)
-		for (int reads = 0; reads < MOST_READS && relay->outputs[i].from >= 0 && carry(relay, i);)
+		for (int reads = 0; reads < MOST_READS && carry(relay, i, patience_ms);)
 			reads++;
 }
 
@@ -186,10 +200,10 @@ void atl_relay_take_terminal(struct atl_relay *relay)
 
 void atl_relay_return_terminal(struct atl_relay *relay)
 {
-	ATL_AUTO(atl_buf) reset = { 0 };
+	struct atl_output *terminal = &relay->outputs[TERMINAL];
 
-	atl_screen_reset(&reset, &relay->screen);
-	deliver(relay->outputs[TERMINAL].to, reset.data, reset.len);
+	atl_screen_reset(&terminal->pending, &relay->screen);
+	deliver(relay, terminal, RESET_PATIENCE_MS);
 	/* The terminal's answers to the job's questions must not reach the user's shell. */
 	if (relay->raw && atl_in_foreground())
 		tcsetattr(STDIN_FILENO, TCSAFLUSH, &relay->saved);
@@ -203,5 +217,6 @@ void atl_relay_release(struct atl_relay *relay)
 	for (size_t i = 0; i < ATL_COUNT(relay->outputs); i++) {
 		atl_close(&relay->outputs[i].from);
 		atl_close(&relay->streams.fds[i]);
+		atl_buf_release(&relay->outputs[i].pending);
 	}
 }

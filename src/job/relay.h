@@ -25,6 +25,7 @@ struct atl_input {
 	size_t lent;	/* bytes that the job's pipe has and the user's has not yet lost */
 	uint64_t taken; /* bytes read from the user's end */
 	struct atl_buf pending;
+	bool typed_interrupt;
 };
 
 /* What to wait for next; its fd is -1 if there is nothing. */
@@ -37,6 +38,7 @@ void atl_input_release(struct atl_input *input);
 
 struct atl_output {
 	int from, to;
+	struct atl_buf pending; /* what the reader has not yet had room for */
 };
 
 struct atl_relay {
@@ -56,13 +58,19 @@ bool atl_relay_open(struct atl_relay *relay, int output, struct atl_owner owner,
 void atl_relay_begin(struct atl_relay *relay, int terminal);
 void atl_relay_wishes(struct pollfd out[static ATL_RELAY_WISHES], const struct atl_relay *relay);
 void atl_relay_move(struct atl_relay *relay, const struct pollfd ready[static ATL_RELAY_WISHES]);
-/* Carries what output is waiting. */
-void atl_relay_drain(struct atl_relay *relay);
+/* Carries what output is waiting, giving the reader this many milliseconds at a time; -1 for no limit. */
+void atl_relay_drain(struct atl_relay *relay, int patience_ms);
 void atl_relay_resize(const struct atl_relay *relay);
 /* Take the user's terminal for the job, if atl is in the foreground, and give it back as it was. */
 void atl_relay_take_terminal(struct atl_relay *relay);
 void atl_relay_return_terminal(struct atl_relay *relay);
 void atl_relay_release(struct atl_relay *relay);
+
+/* door.c */
+
+bool atl_door_open(int *out, int dir, struct atl_error *err);
+enum atl_request atl_door_answer(int *line, int door);
+void atl_door_close(int *door, int dir);
 
 /* True unless standard input is a terminal on which atl runs in the background. */
 bool atl_in_foreground(void);

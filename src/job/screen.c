@@ -38,7 +38,14 @@ static bool control_is_allowed(struct atl_screen *screen, const char *body, char
 		"14t", "16t", "18t", "22t", "23t", "22;0t", "23;0t", "22;0;0t", "23;0;0t"
 	};
 	char between = body[strspn(body, "0123456789;:<=>?")];
+	bool question = strchr("cn", final) || between == '$' || (final == 't' && body[0] == '1') ||
+			(final == 'u' && body[0] == '?') || (final == 'q' && body[0] == '>');
 
+	if (question && screen->unanswered)
+		return false;
+	screen->shaped |= between == ' ' && final == 'q';
+	screen->inserting |= atl_streq(body, "4h");
+	screen->modified_keys |= (final == 'm' && body[0] == '>') || (final == 'u' && body[0] == '=');
 	if (between != final) /* the cursor's shape, a soft reset, or asking about a mode */
 		return (between == ' ' && final == 'q') || ((between == '!' || between == '$') && final == 'p');
 	if (final == 't')
@@ -74,7 +81,8 @@ static void end_command(struct atl_buf *out, struct atl_screen *screen, const ch
 	bool link = atl_starts_with(body, "8;");
 
 	atl_buf_add_safe(&safe, body, screen->held.len);
-	if (!(title || question || link) || screen->held.len > MAX_COMMAND || safe.len != screen->held.len)
+	if (!(title || (question && !screen->unanswered) || link) || screen->held.len > MAX_COMMAND ||
+	    safe.len != screen->held.len)
 		return;
 	screen->in_link = link ? !atl_ends_with(body, ";") : screen->in_link;
 	atl_buf_addf(out, "\033]%s%s", body, terminator);
@@ -198,6 +206,12 @@ void atl_screen_reset(struct atl_buf *out, struct atl_screen *screen)
 	for (size_t i = 0; i < ATL_COUNT(modes); i++)
 		if (screen->changed >> i & 1)
 			atl_buf_addf(out, "\033[?%ld%c", modes[i].number, modes[i].on_by_default ? 'h' : 'l');
+	if (screen->inserting)
+		atl_buf_adds(out, "\033[4l");
+	if (screen->shaped)
+		atl_buf_adds(out, "\033[0 q");
+	if (screen->modified_keys)
+		atl_buf_adds(out, "\033[>4m\033[=0u");
 	if (screen->keypad)
 		atl_buf_adds(out, "\033>");
 	if (screen->in_link)
@@ -210,5 +224,5 @@ void atl_screen_reset(struct atl_buf *out, struct atl_screen *screen)
 void atl_screen_release(struct atl_screen *screen)
 {
 	atl_buf_release(&screen->held);
-	*screen = (struct atl_screen){ 0 };
+	*screen = (struct atl_screen){ .unanswered = screen->unanswered };
 }

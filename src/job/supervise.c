@@ -9,7 +9,7 @@ struct supervisor {
 	struct atl_relay relay;
 	struct atl_fenced fenced;
 	struct atl_ending *ending;
-	int signals;
+	int signals, door, job_dir;
 	bool interrupted;
 };
 
@@ -18,9 +18,10 @@ static void supervisor_release(struct supervisor *s)
 	atl_fenced_release(&s->fenced);
 	atl_relay_release(&s->relay);
 	atl_signals_restore();
+	atl_door_close(&s->door, s->job_dir);
 }
 
-/* A first Ctrl-C is the command's to handle. A second one, or any other request to end, ends the job. */
+/* A first SIGINT is the command's to handle. A second one, or any other request to end, ends the job. */
 static void on_signal(struct supervisor *s, int number)
 {
 	if (number == SIGWINCH) {
@@ -44,7 +45,7 @@ static void pause_with_command(struct supervisor *s, int number)
 	struct sigaction before;
 
 	if (number == SIGTSTP && (tcgetpgrp(STDIN_FILENO) == getpgrp() || tcgetpgrp(STDERR_FILENO) == getpgrp())) {
-		atl_relay_drain(&s->relay);
+		atl_relay_drain(&s->relay, GRACE_MS);
 		atl_relay_return_terminal(&s->relay);
 		sigaction(SIGTSTP, &(struct sigaction){ .sa_handler = SIG_DFL }, &before);
 		raise(SIGTSTP);
@@ -69,51 +70,94 @@ static bool on_news(struct supervisor *s, struct atl_news news)
 		ending->exec_errno = news.value;
 		return false;
 	}
-	ending->exit = news.kind == ATL_NEWS_LOST ? -1 : news.value;
-	ending->timed_out = news.kind == ATL_NEWS_TIMED_OUT;
+	ending->limit = news.kind == ATL_NEWS_OVER_LIMIT ? (enum atl_limit)news.value : ATL_LIMIT_NONE;
+	ending->exit = news.kind == ATL_NEWS_LOST ? -1 : ending->limit ? 128 + SIGKILL : news.value;
+	if (s->relay.input.typed_interrupt && ending->exit == 128 + SIGINT)
+		ending->signal = SIGINT;
 	if (s->interrupted && !ending->exit)
 		ending->signal = 0;
 	return true;
 }
 
+static void on_knock(struct supervisor *s)
+{
+	atl_autoclose int line = -1;
+	enum atl_request request = atl_door_answer(&line, s->door);
+
+	if (request == ATL_REQUEST_SHELL)
+		atl_fence_admit(&s->fenced, line);
+	if (request == ATL_REQUEST_STOP) {
+		s->ending->stopped = true;
+		atl_fence_signal(&s->fenced, SIGKILL, 0);
+	}
+}
+
 static void watch(struct supervisor *s)
 {
+	enum { SIGNALS, KEEPER, DOOR, STREAMS };
+
 	for (;;) {
-		struct pollfd watched[ATL_RELAY_WISHES + 2] = { { s->signals, POLLIN, 0 },
-								{ s->fenced.control, POLLIN, 0 } };
+		struct pollfd watched[STREAMS + ATL_RELAY_WISHES] = { { s->signals, POLLIN, 0 },
+								      { s->fenced.control, POLLIN, 0 },
+								      { s->door, POLLIN, 0 } };
 
 		/* No signal says that a running job was brought to the foreground. */
 		if (!s->relay.raw)
 			atl_relay_take_terminal(&s->relay);
-		atl_relay_wishes(watched + 2, &s->relay);
+		atl_relay_wishes(watched + STREAMS, &s->relay);
 		if (poll(watched, ATL_COUNT(watched), atl_in_foreground() ? -1 : BACKGROUND_CHECK_MS) <= 0)
 			continue;
-		for (int number; watched[0].revents && (number = atl_signals_next());)
+		for (int number; watched[SIGNALS].revents && (number = atl_signals_next());)
 			on_signal(s, number);
-		atl_relay_move(&s->relay, watched + 2);
-		if (watched[1].revents && on_news(s, atl_fence_hear(&s->fenced)))
+		if (watched[DOOR].revents)
+			on_knock(s);
+		atl_relay_move(&s->relay, watched + STREAMS);
+		if (watched[KEEPER].revents && on_news(s, atl_fence_hear(&s->fenced)))
 			return;
 	}
 }
 
+static void see_through(struct supervisor *s)
+{
+	int64_t started = atl_ticks_ms();
+
+	atl_relay_begin(&s->relay, atl_take_fd(&s->fenced.terminal));
+	atl_fence_start(&s->fenced);
+	watch(s);
+	s->ending->elapsed_ms = atl_ticks_ms() - started;
+	atl_fenced_release(&s->fenced);
+	/* A slow reader may take its time, unless the job was told to end. */
+	if (!s->relay.raw)
+		atl_signals_restore();
+	atl_relay_drain(&s->relay, s->ending->signal || s->ending->stopped || s->relay.raw ? GRACE_MS : -1);
+	s->ending->output_errno = s->relay.output_errno;
+}
+
+static const int heeded[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH, 0 };
+
 bool atl_supervise(struct atl_ending *out, const struct atl_supervision *supervision, struct atl_error *err)
 {
-	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH, 0 };
-	ATL_AUTO(supervisor) s = { .fenced = ATL_FENCED_INIT, .ending = out };
+	ATL_AUTO(supervisor)
+	s = { .fenced = ATL_FENCED_INIT, .ending = out, .door = -1, .job_dir = supervision->job_dir };
 
 	*out = (struct atl_ending){ .exit = -1 };
 	if (!atl_relay_open(&s.relay, supervision->output, supervision->plan->owner, err) ||
 	    !atl_fence_spawn(&s.fenced, supervision->plan, &s.relay.streams, supervision->alive, err) ||
-	    !atl_signals_catch(&s.signals, signals, err) || !supervision->ready(supervision->context, err))
+	    (s.job_dir >= 0 && !atl_door_open(&s.door, s.job_dir, err)) ||
+	    !atl_signals_catch(&s.signals, heeded, err) || !supervision->ready(supervision->context, err))
 		return false;
-	int64_t started = atl_ticks_ms();
+	see_through(&s);
+	return true;
+}
 
-	atl_relay_begin(&s.relay, atl_take_fd(&s.fenced.terminal));
-	atl_fence_start(&s.fenced);
-	watch(&s);
-	out->elapsed_ms = atl_ticks_ms() - started;
-	atl_fenced_release(&s.fenced);
-	atl_relay_drain(&s.relay);
-	out->output_errno = s.relay.output_errno;
+bool atl_supervise_guest(struct atl_ending *out, int line, int output, struct atl_error *err)
+{
+	ATL_AUTO(supervisor) s = { .fenced = { .control = line, .terminal = -1 }, .ending = out, .door = -1 };
+
+	*out = (struct atl_ending){ .exit = -1 };
+	if (!atl_relay_open(&s.relay, output, atl_fence_owner(), err) ||
+	    !atl_fence_join(&s.fenced, line, &s.relay.streams, err) || !atl_signals_catch(&s.signals, heeded, err))
+		return false;
+	see_through(&s);
 	return true;
 }

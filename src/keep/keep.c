@@ -126,7 +126,7 @@ static bool admit(const struct atl_job *job, const struct atl_keep_request *requ
 {
 	if (job->state == ATL_DROPPED)
 		return atl_fail(err, ATL_E_JOB_STATE, "job %s was dropped", job->id.text);
-	if (!check_digest(job, request->expect, err))
+	if (!atl_job_has_content(job, err) || !check_digest(job, request->expect, err))
 		return false;
 	if (job->outcome == ATL_SUCCEEDED || request->anyway)
 		return true;
@@ -216,6 +216,8 @@ bool atl_undo(struct atl_keep_result *out, const struct atl_store *store, struct
 
 	if (!mark)
 		return atl_fail(err, ATL_E_JOB_STATE, "job %s has no Keep to undo", job->id.text);
+	if (!atl_job_has_content(job, err))
+		return false;
 	struct atl_id id = mark->id;
 	enum atl_job_state state;
 	atl_autofree char *list = atl_keep_file(id.text);

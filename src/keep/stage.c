@@ -86,6 +86,17 @@ static bool stage(const struct staging *s)
 	return atl_disk_folder(&fd, s->dir, s->name, s->err) && dress(s, fd);
 }
 
+static bool explain(const struct atl_op *op, struct atl_error *err)
+{
+	atl_autofree char *folder = atl_path_parent(op->aside);
+
+	if (err->errnum != EACCES)
+		return atl_while(err, "cannot write %s", op->path);
+	atl_error_set(err, ATL_E_IO, "nothing was changed: cannot write %s, as you may not write in its folder",
+		      op->path);
+	return atl_next(err, "Make %s writable, and try again.", *folder ? folder : "the project's folder");
+}
+
 bool atl_stage(const struct atl_site *site, struct atl_blobs *blobs, const struct atl_metadata_set *metadata,
 	       struct atl_error *err)
 {
@@ -98,7 +109,7 @@ bool atl_stage(const struct atl_site *site, struct atl_blobs *blobs, const struc
 		atl_autoclose int dir = atl_open_parent(site->root, op->aside);
 
 		if (!stage(&(struct staging){ site, blobs, op, known, dir, atl_path_base(op->aside), err }))
-			return atl_while(err, "cannot write %s", op->path);
+			return explain(op, err);
 	}
 	return atl_sync_folders(site, err);
 }

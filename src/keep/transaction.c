@@ -2,8 +2,6 @@
  * One Keep or undo from start to end. The ledger entry of its outcome is the moment of commitment: with that entry
  * the work is finished, and without it the work is reversed. A failure here and a crash end in the same code.
  */
-#include <signal.h>
-
 #include "private.h"
 
 static const char *outcome_type(const struct atl_journal *journal)
@@ -126,6 +124,15 @@ bool atl_project_hold(int *out, const struct atl_store *store, const struct atl_
 	return atl_project_seize(out, store, project, err);
 }
 
+bool atl_project_try(int *out, const struct atl_store *store, const char *project_id, struct atl_error *err)
+{
+	if (!lock_project(out, store, project_id, ATL_LOCK_TRY, err))
+		return false;
+	if (atl_journal_exists(store, project_id))
+		atl_close(out);
+	return true;
+}
+
 void atl_keep_recover(const struct atl_store *store)
 {
 	ATL_AUTO(atl_list) projects = { 0 };
@@ -180,7 +187,6 @@ bool atl_transact(const struct atl_transaction *t, struct atl_error *err)
 		    .attempt = atl_new_id(),
 		    .undo = t->undo,
 		    .state = t->state };
-	sigset_t polite, before;
 
 	atl_project_at(&journal.project, t->job->project.path);
 	atl_journal_plan(&journal, &t->result->applied);
@@ -190,13 +196,9 @@ bool atl_transact(const struct atl_transaction *t, struct atl_error *err)
 	    !atl_ledger_bookmark(&journal.bookmark, &t->store->ledger, err))
 		return false;
 	/* Ctrl-C waits: the project should not stand half changed until atl happens to run again. */
-	sigemptyset(&polite);
-	sigaddset(&polite, SIGINT);
-	sigaddset(&polite, SIGTERM);
-	sigaddset(&polite, SIGHUP);
-	sigprocmask(SIG_BLOCK, &polite, &before);
+	atl_signals_hold(true);
 	bool done = run(t, &journal, err);
 
-	sigprocmask(SIG_SETMASK, &before, NULL);
+	atl_signals_hold(false);
 	return done;
 }

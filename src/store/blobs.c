@@ -2,9 +2,11 @@
  * Stored content. A writer adds NAME.pack, a file named by its hash for each large piece, and last NAME.index, whose
  * records say where each piece lies: hash, offset and size, the numbers as 8 bytes each, lowest first.
  */
+#include <pthread.h>
+
 #include "atl/store.h"
 
-enum { LARGE = 1 << 20, RECORD_LEN = ATL_HASH_LEN + 16, MAX_INDEX = 1 << 30 };
+enum { LARGE = 1 << 20, WRITE_OUT_EVERY = 16, RECORD_LEN = ATL_HASH_LEN + 16, MAX_INDEX = 1 << 30 };
 
 struct piece {
 	struct atl_hash hash;
@@ -24,7 +26,18 @@ struct atl_blobs {
 	struct atl_buf pending; /* bytes of the pack that follow `written` */
 	int reading;
 	size_t reading_pack;
+	pthread_mutex_t putting;
 };
+
+static void unlock(pthread_mutex_t **mutex)
+{
+	pthread_mutex_unlock(*mutex);
+}
+
+/* Until the end of the scope. */
+#define LOCK(blobs)                                                                                                    \
+	__attribute__((cleanup(unlock), unused)) pthread_mutex_t *held =                                               \
+		(pthread_mutex_lock(&(blobs)->putting), &(blobs)->putting)
 
 static size_t *slot_for(const struct atl_blobs *blobs, const struct atl_hash *hash)
 {
@@ -61,9 +74,14 @@ static const struct piece *find(const struct atl_blobs *blobs, const struct atl_
 	return position ? &blobs->pieces.at[position - 1] : NULL;
 }
 
-bool atl_blobs_is_empty(const struct atl_blobs *blobs)
+uint64_t atl_blobs_footprint(const struct atl_blobs *blobs)
 {
-	return !blobs->pieces.len;
+	/* A pack counts for more than its bytes, since each one slows down opening the store. */
+	uint64_t total = blobs->packs.len * (uint64_t)LARGE;
+
+	atl_each (piece, &blobs->pieces)
+		total += piece->size;
+	return total;
 }
 
 int64_t atl_blobs_size(const struct atl_blobs *blobs, const struct atl_hash *hash)
@@ -115,7 +133,9 @@ bool atl_blobs_open(struct atl_blobs **out, int parent, const char *name, enum a
 	ATL_AUTO(atl_list) names = { 0 };
 	struct atl_blobs *blobs = *out = atl_alloc(sizeof(*blobs));
 
-	*blobs = (struct atl_blobs){ .dir = -1, .kind = kind, .writing = -1, .reading = -1 };
+	*blobs = (struct atl_blobs){
+		.dir = -1, .kind = kind, .writing = -1, .reading = -1, .putting = PTHREAD_MUTEX_INITIALIZER
+	};
 	if (!atl_disk_folder(&blobs->dir, parent, name, err) || !atl_read_names(&names, blobs->dir, err))
 		return false;
 	atl_each (file, &names)
@@ -158,6 +178,8 @@ static bool flush(struct atl_blobs *blobs, struct atl_error *err)
 		return false;
 	blobs->written += blobs->pending.len;
 	atl_buf_cut(&blobs->pending, 0);
+	if (blobs->written / LARGE % WRITE_OUT_EVERY == WRITE_OUT_EVERY - 1)
+		atl_os_start_writeback(blobs->writing);
 	return true;
 }
 
@@ -172,9 +194,13 @@ static void note_piece(struct atl_blobs *blobs, const struct atl_content *conten
 static bool settle_large(struct atl_blobs *blobs, const struct atl_content *content, int fd, const char *aside,
 			 struct atl_error *err)
 {
+	if (!atl_disk_sync(fd, err))
+		return false;
+	LOCK(blobs);
+
 	if (find(blobs, &content->hash))
 		return atl_disk_remove(blobs->dir, aside, err);
-	if (!begin_writing(blobs, err) || !atl_disk_sync(fd, err) ||
+	if (!begin_writing(blobs, err) ||
 	    !atl_disk_rename(blobs->dir, aside, blobs->dir, atl_hash_hex(&content->hash).text, ATL_RENAME_OVER, err))
 		return false;
 	note_piece(blobs, content);
@@ -185,8 +211,6 @@ bool atl_blobs_put(struct atl_content *out, struct atl_blobs *blobs, const void 
 		   struct atl_error *err)
 {
 	*out = (struct atl_content){ atl_hash_of(blobs->kind, data, len), len };
-	if (find(blobs, &out->hash))
-		return true;
 	if (len >= LARGE) {
 		struct atl_hex aside = atl_random_hex(16);
 		atl_autoclose int fd = -1;
@@ -194,6 +218,10 @@ bool atl_blobs_put(struct atl_content *out, struct atl_blobs *blobs, const void 
 		return atl_disk_create(&fd, blobs->dir, aside.text, 0600, err) && atl_disk_write(fd, data, len, err) &&
 		       settle_large(blobs, out, fd, aside.text, err);
 	}
+	LOCK(blobs);
+
+	if (find(blobs, &out->hash))
+		return true;
 	if (!begin_writing(blobs, err))
 		return false;
 	note_piece(blobs, out);
@@ -201,10 +229,13 @@ bool atl_blobs_put(struct atl_content *out, struct atl_blobs *blobs, const void 
 	return blobs->pending.len < LARGE || flush(blobs, err);
 }
 
-static bool has_size(const struct atl_blobs *blobs, uint64_t size)
+/* With no hash, any piece of that size will do. */
+static bool has_large(struct atl_blobs *blobs, uint64_t size, const struct atl_hash *hash)
 {
+	LOCK(blobs);
+
 	atl_each (piece, &blobs->pieces)
-		if (piece->size == size)
+		if (piece->size == size && (!hash || atl_hash_equal(&piece->hash, hash)))
 			return true;
 	return false;
 }
@@ -242,10 +273,10 @@ bool atl_blobs_put_file(struct atl_content *out, struct atl_blobs *blobs, int fd
 	if (st.st_size < LARGE)
 		return atl_read_at(&bytes, fd, 0, (size_t)st.st_size, err) &&
 		       atl_blobs_put(out, blobs, bytes.data, bytes.len, err);
-	if (has_size(blobs, (uint64_t)st.st_size)) {
+	if (has_large(blobs, (uint64_t)st.st_size, NULL)) {
 		if (!atl_hash_file(out, blobs->kind, fd, -1, err))
 			return false;
-		if (find(blobs, &out->hash))
+		if (has_large(blobs, out->size, &out->hash))
 			return true;
 	}
 	return put_large(out, blobs, fd, err);

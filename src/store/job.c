@@ -20,6 +20,7 @@ static const struct {
 	{ "fingerprint", offsetof(struct atl_job, fingerprint) },
 	{ "client", offsetof(struct atl_job, client_id) },
 	{ "work", offsetof(struct atl_job, work) },
+	{ "place", offsetof(struct atl_job, place) },
 	{ "digest", offsetof(struct atl_job, digest) },
 };
 
@@ -83,7 +84,15 @@ bool atl_job_is_frozen(const struct atl_job *job, struct atl_error *err)
 	if (job->state != ATL_RUNNING)
 		return true;
 	atl_error_set(err, ATL_E_JOB_STATE, "job %s is still running", job->id.text);
-	return atl_next(err, "Wait for it to end, or end it with Ctrl-C where it runs.");
+	return atl_next(err, "Wait for it to end, or end it with `atl stop %s`.", job->id.text);
+}
+
+bool atl_job_has_content(const struct atl_job *job, struct atl_error *err)
+{
+	if (job->state == ATL_DROPPED && !atl_job_last_keep(job))
+		return atl_fail(err, ATL_E_JOB_STATE, "job %s was dropped, and its content with it", job->id.text);
+	return !job->pruned ||
+	       atl_fail(err, ATL_E_JOB_STATE, "job %s is old, and its content was removed to free space", job->id.text);
 }
 
 struct atl_keep_mark *atl_job_last_keep(const struct atl_job *job)
@@ -141,6 +150,7 @@ bool atl_job_save(const struct atl_store *store, const struct atl_job *job, stru
 	atl_json_put_int(record, "bookmark", job->bookmark);
 	atl_json_put_text(record, "state", states[job->state]);
 	atl_json_put_text(record, "outcome", outcomes[job->outcome]);
+	atl_json_put_bool(record, "pruned", job->pruned);
 	atl_json_put_int(record, "exit", job->exit);
 	atl_json_put_int(record, "elapsed_ms", job->elapsed_ms);
 	for (size_t i = 0; i < ATL_COUNT(texts); i++)
@@ -170,6 +180,7 @@ static bool from_record(struct atl_job *job, const cJSON *record)
 	job->order = atl_json_int(record, "order");
 	job->bookmark = atl_json_int(record, "bookmark");
 	job->outcome = atl_outcome_parse(atl_json_text(record, "outcome"));
+	job->pruned = atl_json_bool(record, "pruned");
 	job->exit = (int)atl_json_int(record, "exit");
 	job->elapsed_ms = atl_json_int(record, "elapsed_ms");
 	for (size_t i = 0; i < ATL_COUNT(texts); i++)

@@ -14,7 +14,7 @@ void atl_rules_init(struct atl_rules *rules, const struct atl_task *task)
 	for (enum atl_task_list i = 0; i < ATL_TASK_LISTS; i++) {
 		if (atl_list_holds_patterns(i))
 			atl_patterns_init(&rules->sets[i], style_of(i), &task->lists[i]);
-		if (i == ATL_HIDE || i == ATL_PROTECT)
+		if (i >= ATL_READ && i <= ATL_PROTECT)
 			rules->matched[i] = atl_alloc(task->lists[i].len * sizeof(bool));
 	}
 }
@@ -30,18 +30,6 @@ void atl_rules_release(struct atl_rules *rules)
 struct atl_standing atl_rules_root(const struct atl_rules *rules)
 {
 	return (struct atl_standing){ .readable = !rules->sets[ATL_READ].list.len };
-}
-
-/* Tries every pattern, so that each one that matches is noted. */
-static bool denies(const struct atl_rules *rules, enum atl_task_list list, const char *folded, bool is_dir)
-{
-	const struct atl_patterns *set = &rules->sets[list];
-	bool any = false;
-
-	for (size_t i = 0; i < set->list.len; i++)
-		if (atl_pattern_matches(set, &set->list.at[i], folded, is_dir))
-			any = rules->matched[list][i] = true;
-	return any;
 }
 
 /* A folder is an exception only if the pattern asks for a folder: site.template/.env is still hidden. */
@@ -60,14 +48,14 @@ struct atl_standing atl_rules_step(const struct atl_rules *rules, struct atl_sta
 	const struct atl_patterns *sets = rules->sets;
 	struct atl_standing own = parent;
 
-	own.hidden |= denies(rules, ATL_HIDE, folded, is_dir);
-	own.protect |= denies(rules, ATL_PROTECT, folded, is_dir);
-	own.lifted = own.lifted || atl_patterns_match(&sets[ATL_UNHIDE], normal, is_dir);
+	own.hidden |= atl_patterns_mark(rules->matched[ATL_HIDE], &sets[ATL_HIDE], folded, is_dir);
+	own.protect |= atl_patterns_mark(rules->matched[ATL_PROTECT], &sets[ATL_PROTECT], folded, is_dir);
+	own.lifted |= atl_patterns_mark(rules->matched[ATL_UNHIDE], &sets[ATL_UNHIDE], normal, is_dir);
 	own.lifted = own.lifted || (!parent.by_default && is_exception(rules, folded, is_dir));
 	own.by_default = !own.lifted && (own.by_default || atl_patterns_match(&sets[ATL_DEFAULT_HIDE], folded, is_dir));
 	own.if_secret = !own.lifted && !is_dir && atl_patterns_match(&sets[ATL_DEFAULT_HIDE_IF_SECRET], folded, false);
-	own.changeable = own.changeable || atl_patterns_match(&sets[ATL_CHANGE], normal, is_dir);
-	own.readable = own.readable || own.changeable || atl_patterns_match(&sets[ATL_READ], normal, is_dir);
+	own.changeable |= atl_patterns_mark(rules->matched[ATL_CHANGE], &sets[ATL_CHANGE], normal, is_dir);
+	own.readable |= atl_patterns_mark(rules->matched[ATL_READ], &sets[ATL_READ], normal, is_dir) || own.changeable;
 	if (!sets[ATL_CHANGE].list.len)
 		own.changeable = own.readable;
 	return own;

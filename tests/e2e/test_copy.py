@@ -109,7 +109,7 @@ def test_what_cannot_be_copied_is_named_and_is_no_deletion(w):
 
 def test_a_file_that_changes_while_it_is_read_is_read_again(w):
     w.write({"busy": "first"})
-    job = w.start("run", "--", "cat", "busy", fault="stop:disk.copy:1")
+    job = w.start("run", "--", "cat", "busy", fault="stop:copy.read:1")
     w.stopped(job)
     w.write({"busy": "second, and longer"})
     job.send_signal(signal.SIGCONT)

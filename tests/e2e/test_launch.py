@@ -82,7 +82,7 @@ def test_doctor_tries_the_fence(w):
     report = w.atl("doctor", "--json").json
     tier = next(row for row in report["tiers"] if row["tier"] == TIER)
     assert tier["works"] and report["ledger_intact"]
-    assert {row["held_by"] for row in tier["limits"]} <= {"kernel", "check", "not held", "not evaluated"}
+    assert {row["held_by"] for row in tier["limits"]} <= {"kernel", "check", "watched", "not held", "not evaluated"}
     assert not any(w.state.glob("work/*"))
 
 

@@ -54,7 +54,7 @@ bool atl_disk_replace(int dir, const char *name, const void *data, size_t len, e
 /* Writes a new file for the user, and syncs it. */
 bool atl_disk_put(int dir, const char *name, const void *data, size_t len, mode_t mode, struct atl_error *err);
 
-enum atl_lock_mode { ATL_LOCK_SHARED, ATL_LOCK_WAIT, ATL_LOCK_TRY, ATL_LOCK_TRY_EXISTING };
+enum atl_lock_mode { ATL_LOCK_SHARED, ATL_LOCK_WAIT, ATL_LOCK_TRY, ATL_LOCK_WAIT_EXISTING, ATL_LOCK_TRY_EXISTING };
 
 /* Locks a file until *out is closed, creating it if need be. Trying gives -1 if another holds it. */
 bool atl_disk_lock(int *out, int dir, const char *name, enum atl_lock_mode mode, struct atl_error *err);

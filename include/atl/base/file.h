@@ -57,7 +57,12 @@ struct atl_walk {
 	void *context;
 };
 
+/* For `unreadable`, where that does not matter. */
+void atl_walk_pass_over(void *context, const char *path, int errnum);
 /* Walks below dir, whose own relative path is `path`. It follows no link. */
 bool atl_walk(const struct atl_walk *walk, int dir, const char *path, struct atl_error *err);
+
+/* The bytes on disk of all below dir that was last changed after a time. What cannot be read is not counted. */
+uint64_t atl_tree_size(int dir, struct timespec since);
 
 #endif

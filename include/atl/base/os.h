@@ -25,6 +25,13 @@ struct timespec atl_os_ctime(const struct stat *st);
 /* False if a write can leave a file's ctime as it was on this file system. */
 bool atl_os_trusts_ctime(int fd);
 
+/* Removes a folder's ACLs and extended attributes, as far as that is allowed. */
+void atl_os_attributes_clear(int fd);
+/* Starts writing a file out, so that a later sync has less to wait for. */
+void atl_os_start_writeback(int fd);
+/* A word that is different after each start of the machine, or NULL. */
+char *atl_os_boot_id(void);
+
 /* A pipe whose ends are closed on exec. */
 int atl_os_pipe(int ends[2]);
 /* Makes a pipe writable only while it is empty. */

@@ -13,7 +13,8 @@ enum atl_pattern_style {
 
 struct atl_pattern {
 	char *glob;
-	size_t tail; /* how many bytes at the end of glob are plain text */
+	char *inner;	  /* plain text that every match holds, or NULL */
+	char first, last; /* the bytes that every match starts and ends with, or 0 */
 	bool anchored, dir_only, negated;
 };
 
@@ -35,11 +36,13 @@ void atl_patterns_release(struct atl_patterns *set);
 
 /* The spelling of a path that sets of this style compare. */
 char *atl_pattern_spelling(enum atl_pattern_style style, const char *path);
-/* These two take that spelling, and judge the path itself, not the folders above it. */
+/* These three take that spelling, and judge the path itself, not the folders above it. */
 bool atl_pattern_matches(const struct atl_patterns *set, const struct atl_pattern *pattern, const char *spelt,
 			 bool is_dir);
 /* The last pattern that matches, or NULL. */
 const struct atl_pattern *atl_patterns_match(const struct atl_patterns *set, const char *spelt, bool is_dir);
+/* Tries every pattern, and sets matched[i] for each that matches. */
+bool atl_patterns_mark(bool *matched, const struct atl_patterns *set, const char *spelt, bool is_dir);
 /* True if a pattern matches the path, in any spelling, or a folder above it. */
 bool atl_patterns_cover(const struct atl_patterns *set, const char *path, bool is_dir);
 

@@ -11,4 +11,7 @@ int atl_signals_next(void);
 /* Puts back what was there before. */
 void atl_signals_restore(void);
 
+/* While held, requests to end wait, so that work which is under way is finished first. */
+void atl_signals_hold(bool hold);
+
 #endif

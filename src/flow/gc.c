@@ -1,0 +1,179 @@
+/* Frees space. It removes what can be made again, and the content of old jobs that are settled. */
+#include "private.h"
+
+#define STAMP "tidied"
+
+enum { DAY_MS = 24 * 3600 * 1000, KEPT_JOBS = 50, EMPTY_JOBS = 5, KEYS = 4, PLACES_FOR_A_DAY = 2 };
+#define LARGEST_CACHE (8ULL << 30)
+
+struct collector {
+	const struct atl_store *store;
+	const struct atl_gc_request *request;
+	struct atl_gc_result *result;
+	struct atl_error *err;
+};
+
+static uint64_t size_of(int dir, const char *name)
+{
+	atl_autoclose int fd = atl_open_dir(dir, name);
+
+	return atl_tree_size(fd, (struct timespec){ 0 });
+}
+
+static bool discard(const struct collector *c, int dir, const char *name)
+{
+	c->result->freed += size_of(dir, name);
+	return atl_disk_remove_tree(dir, name, c->err);
+}
+
+static int64_t age_of(int dir, const char *name)
+{
+	struct stat st;
+
+	return fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) == 0 ? atl_now_ms() - (int64_t)st.st_mtime * 1000
+								 : INT64_MAX;
+}
+
+/* Each subfolder of an area serves one set of rules, and is touched when it is used. */
+static bool trim_keys(const struct collector *c, int own, const char *area)
+{
+	ATL_AUTO(atl_list) names = { 0 };
+	atl_autoclose int dir = atl_open_dir(own, area);
+
+	if (dir < 0 || !atl_read_names(&names, dir, c->err))
+		return dir < 0;
+	atl_each (name, &names) {
+		atl_autoclose int folder = atl_open_dir(dir, *name);
+		size_t newer = 0;
+
+		atl_each (other, &names)
+			newer += age_of(dir, *other) + DAY_MS < age_of(dir, *name);
+		if (folder >= 0 &&
+		    (newer >= KEYS || age_of(dir, *name) > c->request->days * DAY_MS ||
+		     size_of(dir, *name) > LARGEST_CACHE) &&
+		    !discard(c, dir, *name))
+			return false;
+	}
+	return true;
+}
+
+static bool trim_places(const struct collector *c, int own)
+{
+	ATL_AUTO(atl_list) names = { 0 };
+	atl_autoclose int dir = atl_open_dir(own, "copies");
+	uint64_t number;
+
+	if (dir < 0 || !atl_read_names(&names, dir, c->err))
+		return dir < 0;
+	atl_each (name, &names)
+		if (atl_parse_number(&number, *name, 10) && number >= PLACES_FOR_A_DAY && !discard(c, dir, *name))
+			return false;
+	return true;
+}
+
+/* The copies' manifests point into the starting content, so the copies go first, and for good. */
+static bool discard_copies(const struct collector *c, int own)
+{
+	return discard(c, own, "copies") && atl_disk_sync(own, c->err) && discard(c, own, "start");
+}
+
+static bool prune_job(const struct collector *c, struct atl_job *job)
+{
+	atl_autoclose int dir = -1;
+
+	job->pruned = true;
+	c->result->pruned++;
+	if (!atl_job_open(&dir, c->store, job, c->err))
+		return false;
+	c->result->freed += size_of(dir, "content");
+	return atl_job_save(c->store, job, c->err) && atl_change_discard_content(dir, c->err);
+}
+
+/* A waiting or undone job has work that was never kept, and is never touched. */
+static bool prune_jobs(const struct collector *c, const char *project_id)
+{
+	ATL_AUTO(atl_jobs) jobs = { 0 };
+	struct atl_project project = { 0 };
+	size_t empty = 0, settled = 0;
+
+	memcpy(project.id, project_id, sizeof(project.id) - 1);
+	if (!atl_jobs_list(&jobs, c->store, &project, "", c->err))
+		return false;
+	atl_each_reverse (job, &jobs) {
+		const struct atl_keep_mark *keep = atl_job_last_keep(job);
+		bool old = atl_now_ms() - (keep ? keep->order : job->order) >= c->request->days * DAY_MS;
+
+		c->result->unkept += job->state == ATL_WAITING || job->state == ATL_UNDONE;
+		if (job->pruned ||
+		    !(job->state == ATL_EMPTY || job->state == ATL_KEPT || (job->state == ATL_DROPPED && keep)))
+			continue;
+		bool surplus = job->state == ATL_EMPTY ? ++empty > EMPTY_JOBS : ++settled > KEPT_JOBS;
+
+		if ((old || surplus) && !prune_job(c, job))
+			return false;
+	}
+	return true;
+}
+
+/* With the project's lock and no job under way, nothing else can be using its folders. */
+static bool open_if_idle(int *own, int *lock, const struct collector *c, const char *project_id)
+{
+	ATL_AUTO(atl_list) active = { 0 };
+	atl_autofree char *path = atl_format("projects/%s", project_id);
+
+	if (!atl_project_try(lock, c->store, project_id, c->err) ||
+	    !atl_active_jobs(&active, c->store, project_id, c->err))
+		return false;
+	*own = *lock < 0 || active.len ? -1 : atl_open_dir(c->store->dir, path);
+	c->result->busy += *own < 0;
+	return true;
+}
+
+static bool collect_project(const struct collector *c, const char *project_id)
+{
+	atl_autoclose int own = -1, lock = -1;
+
+	if (!open_if_idle(&own, &lock, c, project_id))
+		return false;
+	if (own < 0)
+		return true;
+	if (c->request->thorough || age_of(own, "order") > c->request->days * DAY_MS)
+		return discard_copies(c, own) && discard(c, own, "git") && discard(c, own, "caches") &&
+		       prune_jobs(c, project_id);
+	return trim_places(c, own) && trim_keys(c, own, "git") && trim_keys(c, own, "caches") &&
+	       prune_jobs(c, project_id);
+}
+
+bool atl_gc(struct atl_gc_result *out, const struct atl_store *store, const struct atl_gc_request *request,
+	    struct atl_error *err)
+{
+	ATL_AUTO(atl_list) ids = { 0 };
+	const struct collector c = { store, request, out, err };
+	atl_autoclose int projects = -1;
+
+	*out = (struct atl_gc_result){ 0 };
+	if (!atl_disk_folder(&projects, store->dir, "projects", err) || !atl_read_names(&ids, projects, err))
+		return false;
+	atl_each (id, &ids) {
+		atl_progress(store->observer, "freeing space", (uint64_t)(id - ids.at), ids.len);
+		if (strlen(*id) == sizeof(((struct atl_project *)NULL)->id) - 1 && !collect_project(&c, *id))
+			return false;
+	}
+	atl_progress(store->observer, "freeing space", 0, 0);
+	return atl_disk_replace(store->dir, STAMP, "", 0, ATL_REBUILDABLE, err);
+}
+
+void atl_tidy_up(const struct atl_store *store, const struct atl_project *project, bool store_is_untidy)
+{
+	const struct atl_gc_request request = { .days = ATL_GC_DAYS };
+	struct atl_gc_result result = { 0 };
+	struct atl_error err;
+	const struct collector c = { store, &request, &result, &err };
+	atl_autoclose int own = -1, lock = -1;
+	bool ok = !store_is_untidy ||
+		  (open_if_idle(&own, &lock, &c, project->id) && (own < 0 || discard_copies(&c, own)));
+
+	atl_close(&lock);
+	if (!ok || (age_of(store->dir, STAMP) > DAY_MS && !atl_gc(&result, store, &request, &err)))
+		atl_tell(store->observer, ATL_EVENT_WARNING, "cannot free space: %s", err.message);
+}

@@ -1,0 +1,36 @@
+/* Reaching a running job from another terminal. */
+#include "private.h"
+
+static bool call(int *out, const struct atl_store *store, const struct atl_job *job, enum atl_request request,
+		 struct atl_error *err)
+{
+	atl_autoclose int dir = -1;
+
+	if (job->state != ATL_RUNNING)
+		return atl_fail(err, ATL_E_JOB_STATE, "job %s is not running", job->id.text);
+	return atl_job_open(&dir, store, job, err) && atl_door_knock(out, dir, request, err);
+}
+
+bool atl_stop(const struct atl_store *store, struct atl_job *job, struct atl_error *err)
+{
+	atl_autoclose int line = -1;
+
+	/* If nobody answers, the job is ending by itself. */
+	if (!call(&line, store, job, ATL_REQUEST_STOP, err) && job->state != ATL_RUNNING)
+		return false;
+	if (!atl_active_await(store, job, err))
+		return false;
+	atl_recover(store);
+	return atl_job_reload(job, store, err) && atl_job_is_frozen(job, err);
+}
+
+bool atl_join(struct atl_ending *ending, const struct atl_store *store, const struct atl_job *job, int output,
+	      struct atl_error *err)
+{
+	atl_autojson *body = atl_json_object();
+	atl_autoclose int line = -1;
+
+	atl_json_put_bool(body, "running", true);
+	return atl_job_record(store, job, "job.shell", body, err) && call(&line, store, job, ATL_REQUEST_SHELL, err) &&
+	       atl_supervise_guest(ending, atl_take_fd(&line), output, err);
+}

@@ -1,0 +1,68 @@
+/* A socket in the job's folder, through which its owner's other commands reach the supervisor. No job can. */
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "relay.h"
+
+#define NAME "door"
+
+enum { PATIENCE_MS = 1000 };
+
+/* A socket's path is short, so it is named from within its folder. */
+static int at_door(int dir, int (*act)(int, const struct sockaddr *, socklen_t))
+{
+	const struct sockaddr_un address = { .sun_family = AF_UNIX, .sun_path = NAME };
+	atl_autoclose int fd = socket(AF_UNIX, SOCK_STREAM, 0);
+	atl_autofree char *before = getcwd(NULL, 0);
+
+	if (fd < 0 || fcntl(fd, F_SETFD, FD_CLOEXEC) < 0 || fchdir(dir) < 0)
+		return -1;
+	bool done = act(fd, (const struct sockaddr *)&address, sizeof(address)) == 0;
+
+	return (!before || chdir(before) == 0) && done ? atl_take_fd(&fd) : -1;
+}
+
+static int bind_to(int fd, const struct sockaddr *address, socklen_t len)
+{
+	return bind(fd, address, len) < 0 ? -1 : listen(fd, 8);
+}
+
+static int connect_to(int fd, const struct sockaddr *address, socklen_t len)
+{
+	return connect(fd, address, len);
+}
+
+bool atl_door_open(int *out, int dir, struct atl_error *err)
+{
+	*out = at_door(dir, bind_to);
+	return *out >= 0 || atl_fail_errno(err, ATL_E_IO, "cannot make a socket in the job's folder");
+}
+
+void atl_door_close(int *door, int dir)
+{
+	struct atl_error ignored;
+
+	if (*door >= 0)
+		atl_disk_remove(dir, NAME, &ignored);
+	atl_close(door);
+}
+
+bool atl_door_knock(int *out, int job_dir, enum atl_request request, struct atl_error *err)
+{
+	unsigned char byte = (unsigned char)request;
+
+	*out = at_door(job_dir, connect_to);
+	return (*out >= 0 && write(*out, &byte, 1) == 1) ||
+	       atl_fail_errno(err, ATL_E_JOB_STATE, "the job does not answer");
+}
+
+enum atl_request atl_door_answer(int *line, int door)
+{
+	unsigned char byte = ATL_REQUEST_NONE;
+
+	*line = accept(door, NULL, NULL);
+	if (*line < 0 || poll(&(struct pollfd){ *line, POLLIN, 0 }, 1, PATIENCE_MS) != 1 || read(*line, &byte, 1) != 1)
+		return ATL_REQUEST_NONE;
+	return byte == ATL_REQUEST_STOP || byte == ATL_REQUEST_SHELL ? (enum atl_request)byte : ATL_REQUEST_NONE;
+}
