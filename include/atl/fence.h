@@ -58,6 +58,8 @@ struct atl_plan {
 	/* Where the job finds its own things. */
 	char *tree, *home, *tmp, *shm, *notice, *cwd;
 	struct atl_list system, mounts; /* readable */
+	struct atl_list named;		/* those of the mounts that the task names; the rest are toolchains */
+	struct atl_list out_of_reach;	/* toolchains and programs that stay closed, as the user would write them */
 	struct atl_list devices;
 	struct atl_list closed;
 	struct atl_list never;		/* those of the closed that no mount can open */
@@ -77,6 +79,8 @@ void atl_plan_set_place(struct atl_plan *plan, const char *place);
 void atl_plan_forbid(struct atl_plan *plan, const char *path);
 /* Grants a folder or file outside the project, or says why it cannot be. Call atl_plan_forbid first. */
 bool atl_plan_mount(struct atl_plan *plan, const char *path, struct atl_error *err);
+/* Grants a toolchain, after the mounts. False if it holds the home, the project or the state, or is out of reach. */
+bool atl_plan_toolchain(struct atl_plan *plan, const char *path, const char *real);
 /* True if the job can read this path of the machine. */
 bool atl_plan_reads(const struct atl_plan *plan, const char *path);
 /* The plan as text, with the names of variables but not their values. Its SHA-256 is the plan's digest. */

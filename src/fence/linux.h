@@ -44,8 +44,8 @@ int atl_namespaces_for_owner(struct atl_owner of_files, struct atl_owner of_job)
 
 enum { ATL_MAX_PROTECTED_MOUNTS = 2000 };
 
-/* For root: a read-only tree of path in which its owner's files are the job's; or -1. */
-int atl_view_lend(const char *path, struct atl_owner owner);
+/* For root: for each mount where it can, makes a read-only tree in which its owner's files are the job's. */
+void atl_view_lend(int *trees, const struct atl_plan *plan);
 bool atl_view_enter(const struct atl_launch *launch, struct atl_error *err);
 
 /* landlock_linux.c */

@@ -1,5 +1,6 @@
 /* Builds the plan from this machine's paths. Nothing here touches the kernel's fences. */
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "private.h"
 
@@ -66,9 +67,17 @@ void atl_plan_forbid(struct atl_plan *plan, const char *path)
 	}
 }
 
+static bool has_link(const struct atl_plan *plan, const char *path)
+{
+	atl_each (link, &plan->links)
+		if (atl_path_below(path, link->path))
+			return true;
+	return false;
+}
+
 static void add_readable(struct atl_plan *plan, struct atl_list *list, const char *path, const char *real)
 {
-	if (!atl_streq(path, real))
+	if (!atl_streq(path, real) && !has_link(plan, path))
 		*atl_push(&plan->links) = (struct atl_link){ atl_strdup(path), atl_strdup(real) };
 	if (!atl_plan_reads(plan, real))
 		atl_list_add(list, real);
@@ -203,6 +212,50 @@ bool atl_plan_mount(struct atl_plan *plan, const char *path, struct atl_error *e
 			break;
 		}
 	}
+	if (!atl_plan_reads(plan, real))
+		atl_list_add(&plan->named, real);
+	add_readable(plan, &plan->mounts, path, real);
+	return true;
+}
+
+static bool mode_allows(const struct stat *st, struct atl_owner user, mode_t rights)
+{
+	int shift = st->st_uid == user.uid ? 6 : st->st_gid == user.gid ? 3 : 0;
+
+	return (st->st_mode >> shift & rights) == rights;
+}
+
+/* Root's job is another user. Where there are mounts, root passes its own folders for it and lends it the last. */
+static bool is_within_reach(const struct atl_plan *plan, const char *real)
+{
+	bool mounted = plan->tier == ATL_NAMESPACES;
+	struct stat st;
+
+	if (plan->owner.uid == geteuid())
+		return access(real, R_OK) == 0;
+	if (stat(real, &st) < 0 || !(mounted || mode_allows(&st, plan->owner, S_ISDIR(st.st_mode) ? 05 : 04)))
+		return false;
+	for (atl_autofree char *dir = atl_path_parent(real); dir[1]; atl_replace(&dir, atl_path_parent(dir)))
+		if (stat(dir, &st) < 0 || !((mounted && !st.st_uid && !st.st_gid) || mode_allows(&st, plan->owner, 01)))
+			return false;
+	return true;
+}
+
+static bool may_be_toolchain(const struct atl_plan *plan, const char *real)
+{
+	atl_autofree char *home = atl_home();
+	const char *const own[] = { home, plan->original, plan->state, plan->work };
+
+	for (size_t i = 0; i < ATL_COUNT(own); i++)
+		if (own[i] && atl_path_below(own[i], real))
+			return false;
+	return !atl_list_has(&plan->closed, real) && !mount_flaw(plan, real) && is_within_reach(plan, real);
+}
+
+bool atl_plan_toolchain(struct atl_plan *plan, const char *path, const char *real)
+{
+	if (!atl_plan_reads(plan, real) && !may_be_toolchain(plan, real))
+		return false;
 	add_readable(plan, &plan->mounts, path, real);
 	return true;
 }
@@ -229,7 +282,8 @@ void atl_plan_text(struct atl_buf *out, const struct atl_plan *plan)
 	add_line(out, "tmp", plan->tmp);
 	add_line(out, "start-in", plan->cwd);
 	add_lines(out, "system", &plan->system);
-	add_lines(out, "mount", &plan->mounts);
+	atl_each (mount, &plan->mounts)
+		add_line(out, atl_list_has(&plan->named, *mount) ? "mount" : "toolchain", *mount);
 	add_lines(out, "device", &plan->devices);
 	add_lines(out, "closed", &plan->closed);
 	add_lines(out, "protect", &plan->protect);
@@ -240,10 +294,12 @@ void atl_plan_text(struct atl_buf *out, const struct atl_plan *plan)
 
 void atl_plan_release(struct atl_plan *plan)
 {
-	char *texts[] = { plan->original, plan->state, plan->work, plan->place,	 plan->tree,
-			  plan->home,	  plan->tmp,   plan->shm,  plan->notice, plan->cwd };
-	struct atl_list *lists[] = { &plan->system, &plan->mounts,  &plan->devices, &plan->closed,
-				     &plan->never,  &plan->protect, &plan->argv,    &plan->env };
+	char *texts[] = { plan->original, plan->state, plan->work, plan->place, plan->tree, plan->home,
+			  plan->tmp,	  plan->shm,   plan->notice, plan->cwd };
+	struct atl_list *lists[] = {
+		&plan->system,	&plan->mounts, &plan->devices, &plan->closed, &plan->never,
+		&plan->protect, &plan->argv,   &plan->env,     &plan->named,  &plan->out_of_reach
+	};
 
 	for (size_t i = 0; i < ATL_COUNT(texts); i++)
 		free(texts[i]);

@@ -61,7 +61,7 @@ bool atl_self_test(const struct atl_landmark landmarks[static ATL_LANDMARKS], co
 	if (can_write_in("/"))
 		return breach("write in", "/", err);
 	/* A grant that does nothing must not pass in silence either. */
-	atl_each (mount, &plan->mounts) {
+	atl_each (mount, &plan->named) {
 		struct stat st;
 
 		if (stat(*mount, &st) == 0 && access(*mount, S_ISDIR(st.st_mode) ? R_OK | X_OK : R_OK) == 0)

@@ -48,7 +48,9 @@ static bool spawn(struct atl_fenced *out, const struct atl_plan *plan, const str
 
 	launch.mount_trees = atl_alloc(plan->mounts.len * sizeof(int));
 	for (size_t i = 0; i < plan->mounts.len; i++)
-		launch.mount_trees[i] = geteuid() || shared ? -1 : atl_view_lend(plan->mounts.at[i], plan->owner);
+		launch.mount_trees[i] = -1;
+	if (!geteuid() && !shared)
+		atl_view_lend(launch.mount_trees, plan);
 	atl_landmarks_note(launch.landmarks, plan);
 	if (!atl_policy_require(plan, err) ||
 	    !ATL_STEP(err, socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0, "make a socket pair"))

@@ -47,16 +47,28 @@ static int clone_tree(int dir, const char *path, struct mount_attr attributes)
 	return tree >= 0 && set_attributes(tree, AT_RECURSIVE, attributes) ? atl_take_fd(&tree) : -1;
 }
 
-int atl_view_lend(const char *path, struct atl_owner owner)
+/* A user namespace costs a process, so neighbours with one owner share theirs. */
+void atl_view_lend(int *trees, const struct atl_plan *plan)
 {
-	struct stat st;
+	atl_autoclose int users = -1;
+	struct atl_owner mapped = { (uid_t)-1, (gid_t)-1 };
 
-	if (stat(path, &st) < 0)
-		return -1;
-	atl_autoclose int users = atl_namespaces_for_owner((struct atl_owner){ st.st_uid, st.st_gid }, owner);
-	const struct mount_attr attributes = { .attr_set = READ_ONLY | MOUNT_ATTR_IDMAP, .userns_fd = (unsigned)users };
+	for (size_t i = 0; i < plan->mounts.len; i++) {
+		struct stat st;
 
-	return users < 0 ? -1 : clone_tree(AT_FDCWD, path, attributes);
+		if (stat(plan->mounts.at[i], &st) < 0)
+			continue;
+		if (st.st_uid != mapped.uid || st.st_gid != mapped.gid) {
+			mapped = (struct atl_owner){ st.st_uid, st.st_gid };
+			atl_close(&users);
+			users = atl_namespaces_for_owner(mapped, plan->owner);
+		}
+		const struct mount_attr lent = { .attr_set = READ_ONLY | MOUNT_ATTR_IDMAP,
+						 .userns_fd = (unsigned)users };
+
+		if (users >= 0)
+			trees[i] = clone_tree(AT_FDCWD, plan->mounts.at[i], lent);
+	}
 }
 
 /* Options are pairs of name and value. */

@@ -66,6 +66,7 @@ static bool clear_away(const struct atl_store *store, const struct atl_job *job,
 	for (enum atl_tier tier = 0; tier < ATL_TIERS; tier++) {
 		atl_autofree char *work = atl_work_path(tier, store, job->id.text);
 
+		atl_caches_return(store, job, work);
 		if (!atl_work_remove(work, err))
 			return false;
 	}

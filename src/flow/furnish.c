@@ -21,17 +21,18 @@ static void write_notice(struct atl_buf *out, const struct atl_plan *plan, const
 {
 	atl_buf_adds(out, "You are working inside an atl job, on a copy of the project at\n");
 	atl_buf_add_safe(out, plan->tree, strlen(plan->tree));
-	atl_buf_adds(out, "\nIts owner reviews your changes afterwards, and decides what to keep.\n"
-			  "You can write in the copy, $HOME and $TMPDIR; only the copy outlasts the job.\n"
-			  "There is no network but the job's own loopback, and the copy has no .git.\n"
-			  "If you need something that is closed, say so in your output. Do not work around it.\n");
+	atl_buf_adds(out,
+		     "\nIts owner reviews your changes afterwards, and decides what to keep.\n"
+		     "You can write in the copy, $HOME and $TMPDIR; only the copy and package caches outlast the job.\n"
+		     "There is no network but the job's own loopback, and the copy has no .git.\n"
+		     "If you need something that is closed, say so in your output. Do not work around it.\n");
 	if (task->goal)
 		atl_buf_addf(out, "\nThe goal:\n%s\n", task->goal);
 	add_section(out, "Steps:", &task->lists[ATL_STEPS]);
 	add_section(out, "The copy holds only:", &task->lists[ATL_READ]);
 	add_section(out, "Changes can be kept only in:", &task->lists[ATL_CHANGE]);
 	add_section(out, "Changes cannot be kept in:", &task->lists[ATL_PROTECT]);
-	add_section(out, "You can also read:", &plan->mounts);
+	add_section(out, "You can also read:", &plan->named);
 	if (copy->hidden.len)
 		atl_buf_adds(
 			out,
@@ -40,26 +41,43 @@ static void write_notice(struct atl_buf *out, const struct atl_plan *plan, const
 		atl_buf_addf(out, "\nThe job ends after %" PRId64 " seconds.\n", plan->seconds);
 }
 
-/* Passes over a mount that lies within one that is linked already. */
-static bool link_into_home(int home, const char *name, const char *target, struct atl_owner owner,
-			   struct atl_error *err)
+static bool make_folder(int dir, const char *name, struct atl_error *err)
 {
-	atl_autofree char *folders = atl_path_parent(name);
+	struct atl_owner owner = atl_fence_owner();
+
+	if (!atl_disk_mkdir(dir, name, 0700, err))
+		return err->errnum == EEXIST;
+	return owner.uid == geteuid() || atl_disk_chown(dir, name, owner.uid, owner.gid, err);
+}
+
+bool atl_home_make_way(int *out, int home, const char *path, struct atl_error *err)
+{
+	atl_autofree char *folders = atl_path_parent(path);
 	atl_autoclose int dir = atl_open_dir(home, "");
 
-	for (char *rest = folders, *part; (part = atl_split(&rest, '/'));) {
-		int next;
+	for (char *rest = folders, *part; (part = atl_split(&rest, '/')) && *part;) {
+		if (!make_folder(dir, part, err))
+			return false;
+		int next = atl_open_dir(dir, part);
 
-		if (!atl_disk_folder(&next, dir, part, err))
-			return err->errnum == ELOOP || err->errnum == ENOTDIR;
-		bool owned = owner.uid == geteuid() || atl_disk_chown(dir, part, owner.uid, owner.gid, err);
-
+		if (next < 0)
+			return atl_fail_errno(err, ATL_E_IO, "cannot open the folder %s", part);
 		atl_close(&dir);
 		dir = next;
-		if (!owned)
-			return false;
 	}
-	return atl_disk_symlink(target, dir, atl_path_base(name), err) || err->errnum == EEXIST;
+	*out = atl_take_fd(&dir);
+	return true;
+}
+
+/* The link takes the place of what a cache has there. It is left out where another link, or a cache, bars the way. */
+static bool link_into_home(int home, const char *path, const char *target, struct atl_error *err)
+{
+	const char *name = atl_path_base(path);
+	atl_autoclose int dir = -1;
+
+	return (atl_home_make_way(&dir, home, path, err) && atl_disk_remove_tree(dir, name, err) &&
+		atl_disk_symlink(target, dir, name, err)) ||
+	       err->errnum == ELOOP || err->errnum == ENOTDIR || err->errnum == EACCES;
 }
 
 bool atl_furnish(const struct atl_plan *plan, const struct atl_task *task, const struct atl_copy_report *copy,
@@ -74,11 +92,12 @@ bool atl_furnish(const struct atl_plan *plan, const struct atl_task *task, const
 	if (home < 0)
 		return atl_fail_errno(err, ATL_E_IO, "cannot open the job's home");
 	atl_list_extend(&mounts, &task->lists[ATL_MOUNT]);
+	atl_toolchains_in_home(&mounts, plan, real_home);
 	atl_sort(&mounts, atl_by_text);
 	atl_each (mount, &mounts) {
 		const char *name = real_home ? atl_path_below(*mount, real_home) : NULL;
 
-		if (name && *name && !link_into_home(home, name, *mount, plan->owner, err))
+		if (name && *name && !link_into_home(home, name, *mount, err))
 			return false;
 	}
 	write_notice(&notice, plan, task, copy);

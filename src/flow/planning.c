@@ -3,7 +3,9 @@
 
 #include "private.h"
 
-static void set_variable(struct atl_list *env, const char *name, const char *value)
+enum { NAMES_SHOWN = 4 };
+
+void atl_variable_set(struct atl_list *env, const char *name, const char *value)
 {
 	atl_autofree char *prefix = atl_format("%s=", name);
 	char *setting = atl_format("%s%s", prefix, value);
@@ -22,62 +24,80 @@ static void pass_variable(struct atl_list *env, const char *name)
 	const char *value = getenv(name);
 
 	if (value)
-		set_variable(env, name, value);
+		atl_variable_set(env, name, value);
 }
 
-/*
- * Sorts the user's PATH into what the job can use, with the project's own folders moved to the copy, and what is closed
- * to it. A shell that found a program in a closed folder would stop there.
- */
-static void sort_path(struct atl_buf *usable, struct atl_list *closed, const struct atl_plan *plan)
+/* Where the job finds a folder of the machine: in the copy, at its own path, or with NULL nowhere. */
+static char *place_for_job(const struct atl_plan *plan, const char *folder)
 {
+	atl_autofree char *real = atl_path_real(folder);
+	const char *inside = atl_path_below(real, plan->original);
+
+	if (inside)
+		return atl_path_join(plan->tree, inside);
+	return atl_plan_reads(plan, real) ? atl_strdup(folder) : NULL;
+}
+
+/* Closed folders are left out, since a shell that found a program in one would stop there. */
+static void pass_path(struct atl_plan *plan)
+{
+	ATL_AUTO(atl_buf) usable = { 0 };
 	atl_autofree char *path = atl_strdup(getenv("PATH"));
 
 	for (char *rest = path, *folder; (folder = atl_split(&rest, ':'));) {
-		atl_autofree char *real = folder[0] == '/' ? atl_path_real(folder) : NULL;
-		const char *inside = real ? atl_path_below(real, plan->original) : NULL;
-		atl_autofree char *place = inside ? atl_path_join(plan->tree, inside) : atl_strdup(folder);
-		atl_autofree char *pretty = atl_path_pretty(folder);
+		atl_autofree char *place = folder[0] == '/' ? place_for_job(plan, folder) : atl_strdup(folder);
 
-		if (inside || !real || atl_plan_reads(plan, real))
-			atl_buf_addf(usable, "%s%s", usable->len ? ":" : "", place);
-		else if (atl_exists(AT_FDCWD, real))
-			atl_list_add_once(closed, pretty);
+		if (place)
+			atl_buf_addf(&usable, "%s%s", usable.len ? ":" : "", place);
+	}
+	atl_variable_set(&plan->env, "PATH", usable.len ? usable.data : "/usr/local/bin:/usr/bin:/bin");
+}
+
+static void pass_places(struct atl_plan *plan)
+{
+	ATL_AUTO(atl_list) names = { 0 };
+
+	atl_profile_section(&names, ATL_TOOLCHAINS, "places");
+	atl_each (name, &names) {
+		const char *folder = getenv(*name);
+		atl_autofree char *place = folder && folder[0] == '/' ? place_for_job(plan, folder) : NULL;
+
+		if (place)
+			atl_variable_set(&plan->env, *name, place);
 	}
 }
 
 static void build_environment(struct atl_plan *plan, const struct atl_job *job, const struct atl_task *task)
 {
 	ATL_AUTO(atl_list) allowed = { 0 };
-	ATL_AUTO(atl_list) closed = { 0 };
-	ATL_AUTO(atl_buf) path = { 0 };
 	struct atl_list *env = &plan->env;
 
 	atl_profile_section(&allowed, "profiles/home", "variables");
+	atl_profile_section(&allowed, ATL_TOOLCHAINS, "choices");
 	atl_each (name, &allowed)
 		pass_variable(env, *name);
-	sort_path(&path, &closed, plan);
-	set_variable(env, "PATH", path.len ? path.data : "/usr/local/bin:/usr/bin:/bin");
+	pass_path(plan);
+	pass_places(plan);
 	if (plan->owner.uid != geteuid()) {
 		const struct passwd *user = getpwuid(plan->owner.uid);
 
-		set_variable(env, "USER", user ? user->pw_name : "nobody");
-		set_variable(env, "LOGNAME", user ? user->pw_name : "nobody");
+		atl_variable_set(env, "USER", user ? user->pw_name : "nobody");
+		atl_variable_set(env, "LOGNAME", user ? user->pw_name : "nobody");
 	}
 	atl_each (variable, &task->lists[ATL_ENV]) {
 		size_t len = strcspn(*variable, "=");
 		atl_autofree char *name = atl_strndup(*variable, len);
 
 		if ((*variable)[len])
-			set_variable(env, name, *variable + len + 1);
+			atl_variable_set(env, name, *variable + len + 1);
 		else
 			pass_variable(env, name);
 	}
-	set_variable(env, "HOME", plan->home);
-	set_variable(env, "TMPDIR", plan->tmp);
-	set_variable(env, "PWD", plan->cwd);
-	set_variable(env, "ATL_JOB", job->id.text);
-	set_variable(env, "ATL_NOTICE", plan->notice);
+	atl_variable_set(env, "HOME", plan->home);
+	atl_variable_set(env, "TMPDIR", plan->tmp);
+	atl_variable_set(env, "PWD", plan->cwd);
+	atl_variable_set(env, "ATL_JOB", job->id.text);
+	atl_variable_set(env, "ATL_NOTICE", plan->notice);
 }
 
 bool atl_plan_for(struct atl_plan *out, enum atl_tier tier, const struct atl_store *store, const struct atl_job *job,
@@ -91,6 +111,9 @@ bool atl_plan_for(struct atl_plan *out, enum atl_tier tier, const struct atl_sto
 	atl_each (mount, &task->lists[ATL_MOUNT])
 		if (!atl_plan_mount(out, *mount, err))
 			return false;
+	/* A plan from before the copy serves only to refuse a bad mount early. */
+	if (copy->method)
+		atl_toolchains_open(out, &copy->virtualenvs);
 	atl_replace(&out->cwd, atl_path_join(out->tree, job->project.subfolder));
 	atl_list_extend(&out->protect, &copy->protect);
 	atl_list_extend(&out->argv, &task->lists[ATL_COMMAND]);
@@ -102,14 +125,10 @@ bool atl_plan_for(struct atl_plan *out, enum atl_tier tier, const struct atl_sto
 /* A program of the same name further down PATH would otherwise run in its place, unnoticed. */
 static void review_path(const struct atl_plan *plan, const struct atl_observer *observer)
 {
-	ATL_AUTO(atl_list) lost = { 0 };
-	ATL_AUTO(atl_buf) usable = { 0 };
+	atl_autofree char *names = atl_list_brief(&plan->out_of_reach, NAMES_SHOWN);
 
-	sort_path(&usable, &lost, plan);
-	atl_autofree char *names = atl_list_brief(&lost, 2);
-
-	if (lost.len)
-		atl_tell(observer, ATL_EVENT_NOTE, "on PATH but closed (see --mount): %s", names);
+	if (plan->out_of_reach.len)
+		atl_tell(observer, ATL_EVENT_NOTE, "programs out of the job's reach (see --mount): %s", names);
 }
 
 void atl_plan_review(const struct atl_plan *plan, const struct atl_task *task, const struct atl_copy_report *copy,

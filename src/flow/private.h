@@ -4,16 +4,36 @@
 
 #include "atl/flow.h"
 
+#define ATL_TOOLCHAINS "profiles/toolchains"
+
 /* planning.c: from a locked task to a fence plan. */
 
+void atl_variable_set(struct atl_list *env, const char *name, const char *value);
 bool atl_plan_for(struct atl_plan *out, enum atl_tier tier, const struct atl_store *store, const struct atl_job *job,
 		  const struct atl_task *task, const struct atl_copy_report *copy, struct atl_error *err);
 /* Warns of whatever will not be in the job as the user may expect it. */
 void atl_plan_review(const struct atl_plan *plan, const struct atl_task *task, const struct atl_copy_report *copy,
 		     const struct atl_observer *observer);
 
+/* toolchains.c: what the user's programs need of the machine. */
+
+/* Adds the toolchains, and the variables that name their roots. What stays closed goes into plan->out_of_reach. */
+void atl_toolchains_open(struct atl_plan *plan, const struct atl_list *virtualenvs);
+/* Adds the open paths in the real home that programs will look for in the private one. */
+void atl_toolchains_in_home(struct atl_list *out, const struct atl_plan *plan, const char *home);
+
+/* caches.c: package caches, which last between the jobs of a project that may read the same things. */
+
+/* Moves them into the job's empty home. Call it before atl_furnish. */
+bool atl_caches_lend(const struct atl_store *store, const struct atl_job *job, const struct atl_task *task,
+		     const struct atl_copy_report *copy, struct atl_error *err);
+/* Moves them back from a work folder, which need not exist. No process of the job may be left. */
+void atl_caches_return(const struct atl_store *store, const struct atl_job *job, const char *work_path);
+
 /* furnish.c: the notice, and what is in the private home. */
 
+/* Opens the folder that is to hold path in the private home, making what is missing and following no link. */
+bool atl_home_make_way(int *out, int home, const char *path, struct atl_error *err);
 bool atl_furnish(const struct atl_plan *plan, const struct atl_task *task, const struct atl_copy_report *copy,
 		 struct atl_error *err);
 

@@ -116,7 +116,7 @@ END'
     assert job.err == "a\nb\nc\nd\n"
     assert job.job["state"] == "empty" and job.files == {}
     assert not (w.home / ".cache").exists()
-    assert w.sh('ls -A "$HOME"').out == ""
+    assert w.sh('ls -A "$HOME"').out in ("", ".cache\n")
 
 
 def test_mounts_are_readable_and_nothing_more(w):
