@@ -1,6 +1,7 @@
 # make            builds build/atl, and installs nothing
 # make demo       gets what is missing, builds, and walks through one job
 # make test       likewise, and runs every test; SANITIZE=1 does so under AddressSanitizer and UBSan
+# make bench      measures speed, as ratios; ONLY="warm edit" picks rows
 # make lint       formatting, static analysis and type checks
 # make install    honours PREFIX and DESTDIR
 
@@ -32,7 +33,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/release/%.o) $(BUILD)/embedded.o
 TESTING_OBJECTS := $(TESTING_SOURCES:%.c=$(BUILD)/testing/%.o) $(BUILD)/embedded.o
 UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 
-.PHONY: all ready demo test test-programs lint format install uninstall clean
+.PHONY: all ready demo test test-programs bench lint format install uninstall clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -81,6 +82,11 @@ test:
 	@sh scripts/packages.sh install build demo test
 	@echo "Building..." && $(MAKE) -s $(JOBS) test-programs
 	@sh scripts/test.sh $(BUILD) $(UNIT_TESTS)
+
+bench:
+	@sh scripts/packages.sh install build test bench
+	@$(MAKE) -s $(JOBS) all
+	@/usr/bin/python3 tests/bench/bench.py $(BUILD)/atl $(ONLY)
 
 lint:
 	@sh scripts/packages.sh check build test lint

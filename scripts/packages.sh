@@ -22,6 +22,7 @@ test git program git
 test nodejs program /usr/bin/node
 test acl program setfacl
 test xfsprogs program /sbin/mkfs.xfs
+bench bubblewrap program bwrap
 lint clang-format program clang-format
 lint clang-tidy program clang-tidy
 lint shellcheck program shellcheck

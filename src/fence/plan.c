@@ -56,14 +56,33 @@ static void close_path(struct atl_plan *plan, const char *path)
 		atl_list_add_once(&plan->closed, real);
 }
 
-void atl_plan_forbid(struct atl_plan *plan, const char *path)
+static void forbid(struct atl_plan *plan, const char *path)
 {
-	atl_autofree char *real = path && *path ? realpath(path, NULL) : NULL;
+	atl_autofree char *real = atl_path_real(path);
 
 	/* A history file is often a link to /dev/null. */
-	if (real && !atl_list_has(&plan->devices, real)) {
+	if (!atl_list_has(&plan->devices, real)) {
 		atl_list_add_once(&plan->never, real);
 		atl_list_add_once(&plan->closed, real);
+	}
+}
+
+void atl_plan_forbid(struct atl_plan *plan, const char *path)
+{
+	if (path && atl_exists(AT_FDCWD, path))
+		forbid(plan, path);
+}
+
+static void forbid_secrets(struct atl_plan *plan, void (*how)(struct atl_plan *, const char *))
+{
+	ATL_AUTO(atl_list) secrets = { 0 };
+	atl_autofree char *home = atl_home();
+
+	atl_profile_section(&secrets, "profiles/home", "secrets");
+	for (size_t i = 0; home && i < secrets.len; i++) {
+		atl_autofree char *path = atl_path_join(home, secrets.at[i]);
+
+		how(plan, path);
 	}
 }
 
@@ -137,20 +156,12 @@ static void close_other_projects(struct atl_plan *plan)
 
 static void close_home(struct atl_plan *plan)
 {
-	ATL_AUTO(atl_list) secrets = { 0 };
 	atl_autofree char *home = atl_home();
 
-	if (!home)
-		return;
 	/* Some system accounts have /, /bin or /usr/sbin for a home. */
-	if (home[1] && !atl_list_has(&plan->system, home) && !atl_ends_with(home, "bin"))
+	if (home && home[1] && !atl_list_has(&plan->system, home) && !atl_ends_with(home, "bin"))
 		close_path(plan, home);
-	atl_profile_section(&secrets, "profiles/home", "secrets");
-	atl_each (secret, &secrets) {
-		atl_autofree char *path = atl_path_join(home, *secret);
-
-		atl_plan_forbid(plan, path);
-	}
+	forbid_secrets(plan, atl_plan_forbid);
 }
 
 void atl_plan_init(struct atl_plan *plan, enum atl_tier tier, const char *original, const char *state, const char *work)
@@ -198,6 +209,8 @@ bool atl_plan_mount(struct atl_plan *plan, const char *path, struct atl_error *e
 	atl_autofree char *real = realpath(path, NULL);
 	const char *flaw = real ? mount_flaw(plan, real) : NULL;
 
+	/* The user may sign in to something while the job runs. */
+	forbid_secrets(plan, forbid);
 	if (!real)
 		return atl_fail_errno(err, ATL_E_INPUT, "cannot mount %s", path);
 	if (flaw) {
@@ -212,8 +225,7 @@ bool atl_plan_mount(struct atl_plan *plan, const char *path, struct atl_error *e
 			break;
 		}
 	}
-	if (!atl_plan_reads(plan, real))
-		atl_list_add(&plan->named, real);
+	atl_list_add_once(&plan->named, real);
 	add_readable(plan, &plan->mounts, path, real);
 	return true;
 }
@@ -277,6 +289,8 @@ void atl_plan_text(struct atl_buf *out, const struct atl_plan *plan)
 {
 	atl_buf_addf(out, "atl.plan/1\ntier %s\nuser %u %u\nseconds %" PRId64 "\n", tier_names[plan->tier],
 		     (unsigned)plan->owner.uid, (unsigned)plan->owner.gid, plan->seconds);
+	atl_buf_addf(out, "processes %" PRIu64 "\nmemory %" PRIu64 "\ndisk %" PRIu64 "\nfile %" PRIu64 "\n",
+		     plan->budget.processes, plan->budget.memory, plan->budget.disk, plan->budget.file);
 	add_line(out, "copy", plan->tree);
 	add_line(out, "home", plan->home);
 	add_line(out, "tmp", plan->tmp);
@@ -294,8 +308,8 @@ void atl_plan_text(struct atl_buf *out, const struct atl_plan *plan)
 
 void atl_plan_release(struct atl_plan *plan)
 {
-	char *texts[] = { plan->original, plan->state, plan->work, plan->place, plan->tree, plan->home,
-			  plan->tmp,	  plan->shm,   plan->notice, plan->cwd };
+	char *texts[] = { plan->original, plan->state, plan->work, plan->place,	 plan->tree,
+			  plan->home,	  plan->tmp,   plan->shm,  plan->notice, plan->cwd };
 	struct atl_list *lists[] = {
 		&plan->system,	&plan->mounts, &plan->devices, &plan->closed, &plan->never,
 		&plan->protect, &plan->argv,   &plan->env,     &plan->named,  &plan->out_of_reach

@@ -4,6 +4,8 @@
 
 #include "linux.h"
 
+#define GB 1000000000ULL
+
 struct tally {
 	uint64_t processes, pages;
 };
@@ -81,6 +83,8 @@ struct atl_budget atl_default_budget(const char *work)
 
 	return (struct atl_budget){ .processes = 8192,
 				    .memory = memory / 10 * 9,
-				    .disk = disk ? ATL_MIN(disk / 10 * 9, 256ULL << 30) : 256ULL << 30,
-				    .file = 64ULL << 30 };
+				    .disk = !disk || disk > 256 * GB ? 256 * GB
+					    : disk > 2 * GB	     ? (disk / GB - 1) * GB
+								     : disk / 10 * 9,
+				    .file = 64 * GB };
 }

@@ -161,10 +161,11 @@ static bool add_masks(struct view *view)
 		atl_autofree char *parent = atl_path_parent(*closed);
 		struct stat st;
 
-		if (!atl_plan_reads(view->plan, parent) || atl_streq(*closed, view->plan->tree))
+		if (!atl_plan_reads(view->plan, parent) || atl_streq(*closed, view->plan->tree) ||
+		    lstat(*closed, &st) < 0)
 			continue;
-		if (lstat(*closed, &st) == 0 && !S_ISDIR(st.st_mode) ? !add_bind(view, *closed, "/dev/null", READ_ONLY)
-								     : !add_tree(view, *closed, new_tmpfs("755"), true))
+		if (!S_ISDIR(st.st_mode) ? !add_bind(view, *closed, "/dev/null", READ_ONLY)
+					 : !add_tree(view, *closed, new_tmpfs("755"), true))
 			return false;
 	}
 	return true;

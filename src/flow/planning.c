@@ -27,15 +27,20 @@ static void pass_variable(struct atl_list *env, const char *name)
 		atl_variable_set(env, name, value);
 }
 
+static char *place_in_copy(const struct atl_plan *plan, const char *path)
+{
+	const char *inside = atl_path_below(path, plan->original);
+
+	return inside ? atl_path_join(plan->tree, inside) : NULL;
+}
+
 /* Where the job finds a folder of the machine: in the copy, at its own path, or with NULL nowhere. */
 static char *place_for_job(const struct atl_plan *plan, const char *folder)
 {
 	atl_autofree char *real = atl_path_real(folder);
-	const char *inside = atl_path_below(real, plan->original);
+	char *inside = place_in_copy(plan, real);
 
-	if (inside)
-		return atl_path_join(plan->tree, inside);
-	return atl_plan_reads(plan, real) ? atl_strdup(folder) : NULL;
+	return inside || !atl_plan_reads(plan, real) ? inside : atl_strdup(folder);
 }
 
 /* Closed folders are left out, since a shell that found a program in one would stop there. */
@@ -117,6 +122,10 @@ bool atl_plan_for(struct atl_plan *out, enum atl_tier tier, const struct atl_sto
 	atl_replace(&out->cwd, atl_path_join(out->tree, job->project.subfolder));
 	atl_list_extend(&out->protect, &copy->protect);
 	atl_list_extend(&out->argv, &task->lists[ATL_COMMAND]);
+	char *program = out->argv.at[0][0] == '/' ? place_in_copy(out, out->argv.at[0]) : NULL;
+
+	if (program)
+		atl_replace(&out->argv.at[0], program);
 	out->seconds = task->seconds;
 	build_environment(out, job, task);
 	return true;
@@ -142,7 +151,6 @@ void atl_plan_review(const struct atl_plan *plan, const struct atl_task *task, c
 	if (copy->virtualenvs.len && !atl_streq(plan->tree, plan->original))
 		atl_tell(observer, ATL_EVENT_NOTE,
 			 "the copy lies at a path of its own, so the scripts, `activate` and editable installs of %s "
-			 "point "
-			 "at the closed original and fail; `%s/bin/python -m NAME` works",
+			 "point at the closed original and fail; `%s/bin/python -m NAME` works",
 			 copy->virtualenvs.at[0], copy->virtualenvs.at[0]);
 }

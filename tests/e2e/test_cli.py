@@ -41,14 +41,15 @@ def test_every_command_answers_in_json(w):
     steps = [
         (["new"], "file"), (["lock", "task.json"], "task"), (["tasks"], "tasks"), (["run", "task.json"], "job"),
         (["jobs"], "jobs"), (["show"], "job"), (["diff"], "job"), (["keep"], "job"), (["undo"], "job"),
-        (["drop"], "job"), (["log"], "entries"), (["verify"], "verdict"), (["checkpoint"], "checkpoint"),
+        (["shell"], "job"), (["drop"], "job"), (["stop"], "error"), (["gc"], "freed_bytes"),
+        (["log"], "entries"), (["verify"], "verdict"), (["checkpoint"], "checkpoint"),
         (["key"], "key"), (["export", "../out"], "export"), (["doctor"], "tiers"), (["help"], "commands"),
     ]
     assert {words[0] for words, _ in steps} == set(commands(w))
     for words, key in steps:
-        answer = w.atl(*words, "--json", code=None if words == ["doctor"] else 0)
+        answer = w.atl(*words, "--json", code={"doctor": None, "stop": 2}.get(words[0], 0))
         assert answer.json[key] and answer.out.count("\n") == 1
-        error = w.atl(words[0], "--bogus", "--json", code=125 if words[0] == "run" else 2).json["error"]
+        error = w.atl(words[0], "--bogus", "--json", code=125 if words[0] in ("run", "shell") else 2).json["error"]
         assert error["code"] == "usage" and "--bogus" in error["message"] and error["next"]
     assert w.atl("--version").out == f"atl {w.atl('--version', '--json').json['version']}\n"
 

@@ -1,0 +1,194 @@
+"""Measures atl against a baseline, side by side: bench.py ATL [ROW...]
+
+Each figure is a ratio of medians over shuffled, interleaved rounds. Everything happens in one temporary folder
+(TMPDIR chooses the disk), which needs about 5 GB.
+"""
+
+import os
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ATL = str(Path(sys.argv[1]).resolve())
+SOURCE = Path(__file__).resolve().parents[2]
+ROOM = Path(tempfile.mkdtemp(prefix="atl-bench"))
+ENV = {"PATH": "/usr/bin:/bin", "HOME": str(ROOM / "home"), "ATL_HOME": str(ROOM / "state"), "LANG": "C"}
+RUN = [ATL, "run", "-q"]
+missed = []
+
+
+def call(*words, cwd=ROOM):
+    """Runs a program, and gives its peak memory in MiB."""
+    process = subprocess.Popen(words, cwd=cwd, env=ENV, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = status
+    assert status == 0, words
+    return usage.ru_maxrss / 1024
+
+
+def git(*words, cwd):
+    call("git", "-c", "user.name=Bench", "-c", "user.email=bench@example.org", "-c", "gc.auto=0", *words, cwd=cwd)
+
+
+def bubblewrap(folder):
+    links = [word for name in ["bin", "lib", "lib64"] for word in ["--symlink", f"usr/{name}", f"/{name}"]]
+    return ["bwrap", "--unshare-all", "--die-with-parent", "--ro-bind", "/usr", "/usr", "--ro-bind", "/etc", "/etc",
+            *links, "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--bind", folder, folder, "--chdir", folder]
+
+
+def project(name, files, size=10_000, repository=False):
+    root = ROOM / name
+    if root.exists():
+        return root
+    randomness = random.Random(files)
+    for n in range(files):
+        path = root / f"part{n // 2000}/folder{n // 50}/file{n}.txt"
+        if n % 50 == 0:
+            path.parent.mkdir(parents=True)
+        path.write_text(randomness.randbytes(size // 2 - 1).hex("\n", 40) + "\n")
+    if repository:
+        git("init", "-q", cwd=root)
+        git("add", "-A", cwd=root)
+        git("commit", "-qm", "start", cwd=root)
+    return root
+
+
+def discard(*names):
+    call("rm", "-rf", *(ROOM / name for name in names))
+    os.sync()
+
+
+def medians(rounds, *variants, between=None, warm=2):
+    """The median seconds of each variant."""
+    times = {variant: [] for variant in variants}
+    os.sync()
+    for turn in range(warm + rounds):
+        for variant in random.sample(variants, len(variants)):
+            if between:
+                between()
+            start = time.perf_counter()
+            variant()
+            if turn >= warm:
+                times[variant].append(time.perf_counter() - start)
+    return [statistics.median(times[variant]) for variant in variants]
+
+
+def report(what, value, target, detail=""):
+    verdict = "holds" if value <= target else "MISSED"
+    missed.extend([what] * (value > target))
+    print(f"{what:<52} {value:6.2f}  at most {target:<5} {verdict:<7}{detail}", flush=True)
+
+
+def compare(what, target, rounds, ours, baseline, **options):
+    mine, theirs = medians(rounds, ours, baseline, **options)
+    report(what, mine / theirs, target, f"{mine * 1000:.1f} ms, against {theirs * 1000:.1f} ms")
+
+
+def warm():
+    root = project("small", 200, repository=True)
+    compare("An empty job, 200 files / bubblewrap", 4, 100, lambda: call(*RUN, "--", "true", cwd=root),
+            lambda: call(*bubblewrap(root), "true"))
+
+
+def edit():
+    root = project("medium", 5000, repository=True)
+    change = ["sh", "-c", "echo more >> part0/folder0/file0.txt"]
+
+    def ours():
+        call(*RUN, "--", *change, cwd=root)
+        call(ATL, "keep", "-q", cwd=root)
+
+    def by_hand():
+        call("cp", "-a", root, "copy")
+        call(*bubblewrap(ROOM / "copy"), *change)
+        call("sh", "-c", "diff -ru -x .git medium copy | patch -s -d medium -p1; rm -rf copy")
+
+    compare("Edit one of 5,000 files and keep / by hand", 0.2, 7, ours, by_hand)
+
+
+def first():
+    root = project("large", 100_000)
+    compare("First job, 100,000 files, 1 GB / cp -a", 0.8, 3, lambda: call(*RUN, "--", "true", cwd=root),
+            lambda: call("cp", "-a", root, "copy"), between=lambda: discard("copy", "state"), warm=0)
+    discard("copy")
+
+
+def later():
+    root = project("large", 100_000)
+    peaks = []
+    patterns = [word for n in range(40) for word in ["--hide", f"file{n}?.txt"]]
+    compare("A later job on those / find", 4, 7, lambda: peaks.append(call(*RUN, "--", "true", cwd=root)),
+            lambda: call("find", root, "-printf", "%s %T@"))
+    report("Its peak memory, in MiB", max(peaks[2:]), 64)
+    hidden = ["--hide", "part?/"]
+    compare("20,000 hidden: 40 more patterns / one", 1.25, 5,
+            lambda: call(*RUN, *hidden, *(word.replace("file", "**/folder*/file9") for word in patterns), "--", "true",
+                         cwd=root),
+            lambda: call(*RUN, *hidden, "--", "true", cwd=root))
+
+
+def history():
+    """About the size of git's own repository: 4,500 files, 45 MB, and a long line of small commits."""
+    root = project("history", 4500, repository=True)
+    files = sorted(root.glob("part*/*/*"))
+    randomness = random.Random(1)
+    for n in range(300):
+        for path in randomness.sample(files, 3):
+            with open(path, "a") as file:
+                file.write(f"change {n}\n")
+        git("commit", "-qam", f"change {n}", cwd=root)
+    git("gc", "-q", cwd=root)
+    call(*RUN, "--", "true", cwd=root)
+
+    def forget_view():
+        discard("clone", *ROOM.glob("state/projects/*/git"), *ROOM.glob("state/projects/*/copies/*/tree/.git"))
+
+    compare("First git view / git clone --depth 1", 2, 5, lambda: call(*RUN, "--", "true", cwd=root),
+            lambda: call("git", "clone", "-q", "--no-local", "--depth", "1", root, "clone"), between=forget_view, warm=0)
+
+
+def compiling():
+    root = ROOM / "code"
+    for name in ["src", "include"]:
+        shutil.copytree(SOURCE / name, root / name)
+    (root / ".gitignore").write_text("*.o\n")
+    build = ["sh", "-c", "cc -O2 -std=c11 -D_GNU_SOURCE -Iinclude -c src/base/*.c src/task/*.c src/keep/*.c; rm *.o"]
+    bare, *fenced = medians(7, lambda: call(*build, cwd=root),
+                            lambda: call(*RUN, "--fence", "namespaces", "--", *build, cwd=root),
+                            lambda: call(*RUN, "--fence", "landlock", "--", *build, cwd=root), warm=1)
+    for tier, seconds in zip(["namespaces", "landlock"], fenced):
+        report(f"Compiling C, {tier} tier / bare", seconds / bare, 1.1, f"{seconds:.2f} s, against {bare:.2f} s")
+
+
+def growth():
+    many, fewer = project("large", 100_000), project("tenth", 10_000)
+    compare("A later job: 100,000 files / 10,000", 12, 5, lambda: call(*RUN, "--", "true", cwd=many),
+            lambda: call(*RUN, "--", "true", cwd=fewer))
+
+    def change(count):
+        files = f"$(find . -type f | head -{count})"
+        call(*RUN, "--", "sh", "-c", f"for file in {files}; do echo more >> $file; done", cwd=fewer)
+        call(ATL, "keep", "-q", cwd=fewer)
+
+    compare("Run and keep: 2,000 changed files / 200", 12, 3, lambda: change(2000), lambda: change(200), warm=1)
+
+
+def main():
+    rows = [warm, edit, history, compiling, first, later, growth]
+    try:
+        (ROOM / "home").mkdir()
+        for row in rows:
+            if row.__name__ in sys.argv[2:] or len(sys.argv) == 2:
+                row()
+    finally:
+        call("rm", "-rf", ROOM, cwd="/")
+    sys.exit(bool(missed))
+
+
+if __name__ == "__main__":
+    main()
