@@ -19,6 +19,7 @@ test libcmocka-dev library cmocka
 test python3-pytest module pytest
 test python3-pytest-xdist module xdist
 test git program git
+test procps program pgrep
 test nodejs program /usr/bin/node
 test acl program setfacl
 test xfsprogs program /sbin/mkfs.xfs

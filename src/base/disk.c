@@ -226,6 +226,16 @@ bool atl_disk_put(int dir, const char *name, const void *data, size_t len, mode_
 	return write_new(dir, name, data, len, mode, true, err);
 }
 
+bool atl_disk_overwrite(int dir, const char *name, const void *data, size_t len, struct atl_error *err)
+{
+	atl_autoclose int fd =
+		atl_fault("disk.create") ? -1 : openat(dir, name, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+	if (fd < 0)
+		return atl_fail_errno(err, ATL_E_IO, "cannot write %s", name);
+	return (atl_disk_write(fd, data, len, err) && atl_disk_truncate(fd, len, err)) || atl_while(err, "%s", name);
+}
+
 bool atl_disk_replace(int dir, const char *name, const void *data, size_t len, enum atl_durability durability,
 		      struct atl_error *err)
 {

@@ -1,4 +1,6 @@
 /* A job's change in its folder: the content, the holds, and last the list itself. */
+#include <errno.h>
+
 #include "atl/change.h"
 
 #define HOLDS_FILE "holds.json"
@@ -12,6 +14,12 @@ bool atl_change_open_content(struct atl_change *change, int job_dir, struct atl_
 bool atl_change_discard_content(int job_dir, struct atl_error *err)
 {
 	return atl_disk_remove_tree(job_dir, CONTENT_DIR, err);
+}
+
+/* A change with anything in it has the file, so that losing it cannot lift a hold. */
+static bool needs_holds(const struct atl_change *change)
+{
+	return change->deltas.len || change->left_out.len;
 }
 
 bool atl_change_save(struct atl_change *change, int job_dir, struct atl_error *err)
@@ -33,7 +41,8 @@ bool atl_change_save(struct atl_change *change, int job_dir, struct atl_error *e
 		if (delta->ignored)
 			atl_json_put_int(hold, "ignored", (int64_t)delta->ignored);
 	}
-	return atl_blobs_commit(change->blobs, err) && atl_json_save(job_dir, HOLDS_FILE, stored, err) &&
+	return atl_blobs_commit(change->blobs, err) &&
+	       (!needs_holds(change) || atl_json_save(job_dir, HOLDS_FILE, stored, err)) &&
 	       atl_change_write(change, job_dir, ATL_CHANGE_FILE, err);
 }
 
@@ -42,7 +51,7 @@ static bool load_holds(struct atl_change *change, int job_dir, struct atl_error 
 	atl_autojson *stored = NULL;
 
 	if (!atl_json_load(&stored, job_dir, HOLDS_FILE, err))
-		return false;
+		return err->errnum == ENOENT && !needs_holds(change);
 	atl_json_list(&change->left_out, stored, "left_out");
 	atl_json_each (hold, atl_json_get(stored, "holds")) {
 		size_t index = (size_t)atl_json_int(hold, "index");

@@ -81,8 +81,7 @@ bool atl_fence_try(enum atl_tier tier, const char *state, const char *work, stru
 	const struct atl_streams streams = { .fds = { null, null, null } };
 	atl_autoclose int place = -1, tree = -1;
 
-	if (!atl_place_open(&place, &tree, work, true, err) ||
-	    !atl_disk_replace(place, ATL_WORK_NOTICE, "", 0, ATL_REBUILDABLE, err))
+	if (!atl_place_open(&place, &tree, work, true, err) || !atl_disk_overwrite(place, ATL_WORK_NOTICE, "", 0, err))
 		return false;
 	if (null < 0)
 		return atl_fail_errno(err, ATL_E_FENCE, "cannot open /dev/null");

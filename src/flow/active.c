@@ -26,14 +26,14 @@ bool atl_active_claim(int *out, const struct atl_store *store, const struct atl_
 	atl_json_put_text(scope, "client", job->client_id);
 	atl_json_print(&text, scope);
 	return atl_disk_folder(&active, store->dir, ACTIVE, err) &&
-	       atl_disk_replace(active, aside, text.data, text.len, ATL_REBUILDABLE, err) &&
+	       atl_disk_overwrite(active, aside, text.data, text.len, err) &&
 	       atl_disk_lock(out, active, aside, ATL_LOCK_WAIT, err) &&
 	       atl_disk_rename(active, aside, active, name, ATL_RENAME_OVER, err) && atl_disk_sync(active, err);
 }
 
 bool atl_active_life_lock(int *out, int job_dir, enum atl_lock_mode mode, struct atl_error *err)
 {
-	return atl_disk_lock(out, job_dir, "life.lock", mode, err);
+	return atl_disk_lock(out, job_dir, ".", mode, err);
 }
 
 bool atl_active_jobs(struct atl_list *out, const struct atl_store *store, const char *project_id, struct atl_error *err)
@@ -175,7 +175,7 @@ static bool await_last_process(const struct atl_store *store, const struct atl_j
 
 	if (!atl_job_open(&job_dir, store, job, err))
 		return false;
-	while (atl_active_life_lock(&lock, job_dir, ATL_LOCK_TRY, err)) {
+	while (atl_active_life_lock(&lock, job_dir, ATL_LOCK_TRY_EXISTING, err)) {
 		if (lock >= 0 || atl_ticks_ms() > until)
 			return lock >= 0 || atl_fail(err, ATL_E_JOB_STATE, "its processes have not ended yet");
 		nanosleep(&(struct timespec){ .tv_nsec = 2000000 }, NULL);

@@ -101,6 +101,6 @@ bool atl_furnish(const struct atl_plan *plan, const struct atl_task *task, const
 			return false;
 	}
 	write_notice(&notice, plan, task, copy);
-	return atl_disk_replace(work, ATL_WORK_NOTICE, notice.data, notice.len, ATL_REBUILDABLE, err) &&
+	return atl_disk_overwrite(work, ATL_WORK_NOTICE, notice.data, notice.len, err) &&
 	       atl_disk_chmod_at(work, ATL_WORK_NOTICE, 0444, err);
 }

@@ -160,7 +160,7 @@ bool atl_gc(struct atl_gc_result *out, const struct atl_store *store, const stru
 			return false;
 	}
 	atl_progress(store->observer, "freeing space", 0, 0);
-	return atl_disk_replace(store->dir, STAMP, "", 0, ATL_REBUILDABLE, err);
+	return atl_disk_overwrite(store->dir, STAMP, "", 0, err);
 }
 
 void atl_tidy_up(const struct atl_store *store, const struct atl_project *project, bool store_is_untidy)

@@ -41,7 +41,7 @@ bool atl_furnish(const struct atl_plan *plan, const struct atl_task *task, const
 
 /* Creates the marker, and holds its lock for as long as *out is open. */
 bool atl_active_claim(int *out, const struct atl_store *store, const struct atl_job *job, struct atl_error *err);
-/* The lock that the keeper holds while any process of the job lives. */
+/* The lock on the job's folder, which the keeper holds while any process of the job lives. */
 bool atl_active_life_lock(int *out, int job_dir, enum atl_lock_mode mode, struct atl_error *err);
 /* The ids of a project's jobs that have a marker. */
 bool atl_active_jobs(struct atl_list *out, const struct atl_store *store, const char *project_id,

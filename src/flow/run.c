@@ -62,7 +62,7 @@ static bool choose_tier(struct run *r, struct atl_error *err)
 	r->on_trust = atl_exists(r->store->dir, WORKED_FILE);
 	for (; !r->on_trust && r->tier + 1 < ATL_TIERS; r->tier++) {
 		if (attempt(NULL, r->store, r->tier, r->job->id.text, err))
-			return r->tier || atl_disk_replace(r->store->dir, WORKED_FILE, "", 0, ATL_REBUILDABLE, err);
+			return r->tier || atl_disk_overwrite(r->store->dir, WORKED_FILE, "", 0, err);
 		if (err->code != ATL_E_FENCE)
 			return false;
 		atl_list_take(&r->passed_over, atl_format("%s: %s", atl_tier_name(r->tier), err->message));
@@ -154,8 +154,8 @@ static bool open_job(void *context, struct atl_error *err)
 	atl_json_put_int(job->copy, "bytes", (int64_t)r->copy.bytes);
 	put_names(job->copy, "hidden", &r->copy.hidden);
 	put_names(job->copy, "unreadable", &r->copy.unreadable);
-	if (!atl_disk_replace(r->job_dir, "plan", plan.data, plan.len, ATL_REBUILDABLE, err) ||
-	    !record_opening(r, err) || !atl_job_save(r->store, job, err))
+	if (!atl_disk_overwrite(r->job_dir, "plan", plan.data, plan.len, err) || !record_opening(r, err) ||
+	    !atl_job_save(r->store, job, err))
 		return false;
 	atl_emit(r->store->observer, &(struct atl_event){ .kind = ATL_EVENT_JOB_OPENED, .subject = &opening });
 	atl_plan_review(&r->plan, r->request->task, &r->copy, r->store->observer);
@@ -187,7 +187,7 @@ static bool prepare(struct run *r, struct atl_error *err)
 	return atl_project_next_order(&job->order, r->store, &job->project, err) &&
 	       atl_ledger_bookmark(&job->bookmark, &r->store->ledger, err) &&
 	       atl_active_claim(&r->marker, r->store, job, err) && atl_job_create(&r->job_dir, r->store, job, err) &&
-	       atl_active_life_lock(&r->life, r->job_dir, ATL_LOCK_WAIT, err) && choose_tier(r, err) &&
+	       atl_active_life_lock(&r->life, r->job_dir, ATL_LOCK_WAIT_EXISTING, err) && choose_tier(r, err) &&
 	       make_folders(r, err) && (!task->lists[ATL_MOUNT].len || make_plan(r, err)) && make_copy(r, err) &&
 	       make_plan(r, err) && atl_caches_lend(r->store, r->job, task, &r->copy, err) &&
 	       atl_furnish(&r->plan, task, &r->copy, err);

@@ -18,5 +18,5 @@ void atl_edge_save(int dir, const struct atl_cursor *cursor)
 {
 	struct atl_error ignored;
 
-	atl_disk_replace(dir, EDGE_FILE, cursor, sizeof(*cursor), ATL_REBUILDABLE, &ignored);
+	atl_disk_overwrite(dir, EDGE_FILE, cursor, sizeof(*cursor), &ignored);
 }

@@ -2,6 +2,7 @@
  * Stored content. A writer adds NAME.pack, a file named by its hash for each large piece, and last NAME.index, whose
  * records say where each piece lies: hash, offset and size, the numbers as 8 bytes each, lowest first.
  */
+#include <errno.h>
 #include <pthread.h>
 
 #include "atl/store.h"
@@ -15,7 +16,8 @@ struct piece {
 };
 
 struct atl_blobs {
-	int dir;
+	int parent, dir; /* dir is -1 until the first piece */
+	char *name;
 	enum atl_hash_kind kind;
 	struct atl_list packs;
 	ATL_VEC(struct piece) pieces;
@@ -133,10 +135,16 @@ bool atl_blobs_open(struct atl_blobs **out, int parent, const char *name, enum a
 	ATL_AUTO(atl_list) names = { 0 };
 	struct atl_blobs *blobs = *out = atl_alloc(sizeof(*blobs));
 
-	*blobs = (struct atl_blobs){
-		.dir = -1, .kind = kind, .writing = -1, .reading = -1, .putting = PTHREAD_MUTEX_INITIALIZER
-	};
-	if (!atl_disk_folder(&blobs->dir, parent, name, err) || !atl_read_names(&names, blobs->dir, err))
+	*blobs = (struct atl_blobs){ .parent = fcntl(parent, F_DUPFD_CLOEXEC, 0),
+				     .name = atl_strdup(name),
+				     .kind = kind,
+				     .writing = -1,
+				     .reading = -1,
+				     .putting = PTHREAD_MUTEX_INITIALIZER };
+	blobs->dir = atl_open_dir(parent, name);
+	if (blobs->dir < 0)
+		return errno == ENOENT || atl_fail_errno(err, ATL_E_IO, "cannot open the stored content");
+	if (!atl_read_names(&names, blobs->dir, err))
 		return false;
 	atl_each (file, &names)
 		if (atl_ends_with(*file, ".index") && !load_index(blobs, *file, err))
@@ -151,7 +159,9 @@ void atl_blobs_free_at(struct atl_blobs **slot)
 
 	if (!blobs)
 		return;
+	atl_close(&blobs->parent);
 	atl_close(&blobs->dir);
+	free(blobs->name);
 	atl_close(&blobs->writing);
 	atl_close(&blobs->reading);
 	atl_list_release(&blobs->packs);
@@ -159,6 +169,13 @@ void atl_blobs_free_at(struct atl_blobs **slot)
 	free(blobs->pieces.at);
 	free(blobs->slots);
 	free(blobs);
+}
+
+static bool have_folder(struct atl_blobs *blobs, struct atl_error *err)
+{
+	LOCK(blobs);
+
+	return blobs->dir >= 0 || atl_disk_folder(&blobs->dir, blobs->parent, blobs->name, err);
 }
 
 static bool begin_writing(struct atl_blobs *blobs, struct atl_error *err)
@@ -211,6 +228,8 @@ bool atl_blobs_put(struct atl_content *out, struct atl_blobs *blobs, const void 
 		   struct atl_error *err)
 {
 	*out = (struct atl_content){ atl_hash_of(blobs->kind, data, len), len };
+	if (!have_folder(blobs, err))
+		return false;
 	if (len >= LARGE) {
 		struct atl_hex aside = atl_random_hex(16);
 		atl_autoclose int fd = -1;
@@ -247,7 +266,7 @@ static bool put_large(struct atl_content *out, struct atl_blobs *blobs, int src,
 	struct atl_error ignored;
 	atl_autoclose int fd = -1;
 
-	if (!atl_disk_clone(&fd, src, blobs->dir, aside.text, err))
+	if (!have_folder(blobs, err) || !atl_disk_clone(&fd, src, blobs->dir, aside.text, err))
 		return false;
 	bool ok = fd >= 0 ? atl_hash_file(out, blobs->kind, fd, -1, err)
 			  : atl_disk_create(&fd, blobs->dir, aside.text, 0600, err) &&

@@ -142,5 +142,5 @@ bool atl_project_next_order(int64_t *out, const struct atl_store *store, const s
 		*out = (int64_t)last + 1;
 	atl_buf_cut(&text, 0);
 	atl_buf_addf(&text, "%" PRId64, *out);
-	return atl_disk_replace(own, "order", text.data, text.len, ATL_REBUILDABLE, err);
+	return atl_disk_overwrite(own, "order", text.data, text.len, err);
 }

@@ -306,3 +306,24 @@ def test_a_project_under_a_system_folder_is_closed_and_so_is_its_neighbour(w, pa
     tried = w.sh(reading, wrap=wrap)
     assert tried.err.startswith("A=decoydecoy")
     assert tried.out == ("d" if parent == top != "/usr/src" else "")
+
+
+def test_a_credential_that_is_saved_while_the_job_runs_stays_closed(w):
+    w.write({".git-credentials": "old", ".codex/config": "fine"}, w.home)
+    late = [w.home / name for name in [".git-credentials", ".codex/auth.json", ".aws/credentials"]]
+    job = w.pause("", f"cat {w.home}/.codex/config {' '.join(map(str, late))} || true", "--mount", "~")
+    w.write({"next": "decoy", ".codex/auth.json": "decoy", ".aws/credentials": "decoy"}, w.home)
+    (w.home / "next").rename(late[0])
+    control(w, reads(late))
+    assert w.finish(job).out == "fine"
+
+
+def test_rules_follow_links(w):
+    w.write({"tests/t": "strict", "real/key": "decoy", "secrets/": ""})
+    (w.project / "spec").symlink_to("tests")
+    (w.project / "secrets/key").symlink_to("../real/key")
+    assert w.sh("cat real/key").out == "decoy"
+    job = w.job("cat real/key || true; echo lax > spec/t || true; echo lax > spec/new || true",
+                "--protect", "spec/", "--hide", "secrets/", "--hide", "secrets/key")
+    assert "decoy" not in job.err and "matches nothing" not in job.err
+    assert all(entry["held"] == "outside" for entry in job.files.values())

@@ -172,3 +172,19 @@ def test_the_kernels_wider_surface_is_closed(w):
     # A machine may have switched one of these off for everybody.
     control(w, {"keyrings": attempts["keyrings"]})
     refused(w, attempts)
+
+
+def test_the_job_ends_when_only_its_keeper_is_killed(w, witness):
+    job = w.pause(witness.script, "", *witness.mount)
+    keeper = subprocess.check_output(["pgrep", "-P", str(job.pid)])
+    os.kill(int(keeper), signal.SIGKILL)
+    job.wait(30)
+    assert not witness.alive()
+    w.finish(job, 125)
+
+
+def test_a_stalled_reader_does_not_make_atl_deaf(w, witness):
+    job = w.pause(f"{witness.script}; cat() {{ yes; }}", "", *witness.mount)
+    job.terminate()
+    wait_for(lambda: not witness.alive(), "the job to end")
+    assert job.wait(30) == 128 + signal.SIGTERM

@@ -51,6 +51,8 @@ enum atl_durability { ATL_DURABLE, ATL_REBUILDABLE };
 /* Replaces a private file whole: readers see the old bytes or the new. */
 bool atl_disk_replace(int dir, const char *name, const void *data, size_t len, enum atl_durability durability,
 		      struct atl_error *err);
+/* Writes a private file in place, unsynced: for what is read under a lock, or not at all until it is complete. */
+bool atl_disk_overwrite(int dir, const char *name, const void *data, size_t len, struct atl_error *err);
 /* Writes a new file for the user, and syncs it. */
 bool atl_disk_put(int dir, const char *name, const void *data, size_t len, mode_t mode, struct atl_error *err);
 
