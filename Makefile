@@ -11,7 +11,7 @@ CFLAGS ?= -O2 -g
 BUILD := build$(if $(SANITIZE),/sanitize)
 
 SYSTEM := linux
-LIBRARIES := libsodium libcjson libgit2 libutf8proc libseccomp
+LIBRARIES := libsodium libcjson libgit2 libutf8proc libseccomp zlib
 EMBEDDED := $(sort $(wildcard profiles/*)) recordcheck/recordcheck.py
 
 SOURCES := $(filter-out %_linux.c %_testing.c,$(wildcard src/*/*.c)) $(wildcard src/*/*_$(SYSTEM).c)

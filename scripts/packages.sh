@@ -14,6 +14,7 @@ build libcjson-dev library libcjson
 build libgit2-dev library libgit2
 build libutf8proc-dev library libutf8proc
 build libseccomp-dev library libseccomp
+build zlib1g-dev library zlib
 demo python3 program /usr/bin/python3
 test libcmocka-dev library cmocka
 test python3-pytest module pytest

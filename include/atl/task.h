@@ -22,11 +22,18 @@ enum atl_task_list {
 	ATL_TASK_LISTS
 };
 
+enum { ATL_HISTORY_ALL = -1, ATL_HISTORY_DEFAULT = 100 };
+
+/* Limits besides time. Sizes are in millions of bytes. */
+enum atl_task_limit { ATL_MAX_PROCESSES, ATL_MAX_MEMORY, ATL_MAX_DISK, ATL_MAX_FILE, ATL_TASK_LIMITS };
+
 /* A draft, until it is locked. */
 struct atl_task {
 	char *goal, *client;
 	struct atl_list lists[ATL_TASK_LISTS];
-	int64_t seconds; /* 0 for no limit */
+	int64_t seconds;		 /* 0 for no limit */
+	int64_t limits[ATL_TASK_LIMITS]; /* 0 for the machine's default */
+	int64_t history; /* how many commits the job's git has, or ATL_HISTORY_ALL; in a draft, 0 for the default */
 	/* Set by locking. */
 	char *id, *fingerprint, *client_id;
 	int64_t version;

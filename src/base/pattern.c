@@ -61,7 +61,7 @@ static void note_plain_text(struct atl_pattern *pattern)
 	for (const char *at = glob; *at && *at != '[' && *at != '\\'; at += *at != '\0' && *at != '[' && *at != '\\') {
 		size_t run = strcspn(at, special);
 
-		longest = run > longest_len ? at : longest;
+		longest = run >= longest_len ? at : longest;
 		longest_len = run > longest_len ? run : longest_len;
 		at += run;
 	}

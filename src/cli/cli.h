@@ -144,6 +144,11 @@ void atl_report_checkpoint(struct atl_cli *cli, const struct atl_checkpoint *che
 		{ "--protect", "PATTERN", "Readable, never changed", true },                                           \
 		{ "--mount", "PATH", "A read-only folder or file outside the project", true },                         \
 		{ "--env", "NAME[=VALUE]", "Pass a variable; NAME alone is not recorded", true },                      \
+		{ "--max-memory", "MB", "End the job if it uses more memory", false },                                 \
+		{ "--max-disk", "MB", "End the job if it writes more", false },                                        \
+		{ "--max-file", "MB", "No file grows beyond this", false },                                            \
+		{ "--max-processes", "N", "No more processes than this", false },                                      \
+		{ "--history", "N|all", "How many commits git has in the job; default 100", false },                   \
 	{                                                                                                              \
 		"--timeout", "TIME", "End the job after this long: 90, 30m, 2h", false                                 \
 	}

@@ -154,6 +154,10 @@ static enum atl_walk_step visit(void *context, const struct atl_walk_item *entry
 	struct atl_item *item = atl_manifest_find_next(&f->manifest, &f->hint, entry->path);
 	enum atl_type type = atl_type_of(entry->st.st_mode);
 
+	/* The git view is atl's own, and no part of the change. */
+	if ((item && item->presence == ATL_REPOSITORY && atl_streq(entry->name, ".git")) ||
+	    (f->manifest.ignore.prefix && atl_streq(entry->path, ".git")))
+		return ATL_WALK_ON;
 	if (type == ATL_OTHER || atl_name_is_git(entry->name)) {
 		leave_out(f, entry->path, type == ATL_OTHER ? "a socket, pipe or device" : "git's own files");
 		return ATL_WALK_ON;

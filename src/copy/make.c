@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <time.h>
 
-#include "private.h"
+#include "git.h"
 
 /* How long a file system's clock can stand still: a tick on those that atl knows, two seconds on FAT. */
 enum { FINE_TICK_MS = 12, COARSE_TICK_MS = 2100, NS_PER_MS = 1000000 };
@@ -83,6 +83,14 @@ static bool settle(const struct atl_filling *filling, struct atl_error *err)
 	return false;
 }
 
+static bool is_newer(int tree, const char *path, uint64_t than_ns)
+{
+	atl_autoclose int dir = atl_open_dir(tree, path);
+	struct stat st;
+
+	return dir >= 0 && fstat(dir, &st) == 0 && atl_stamp_of(&st).ctime_ns >= than_ns;
+}
+
 bool atl_copy_make(struct atl_copy_report *out, const struct atl_copy *copy, struct atl_owner owner,
 		   struct atl_error *err)
 {
@@ -96,9 +104,11 @@ bool atl_copy_make(struct atl_copy_report *out, const struct atl_copy *copy, str
 	struct atl_filling filling = { copy, &manifest, out, owner, original, false };
 
 	out->method = "copy";
-	if (!compare(&changed, &trusted_ns, &filling, err) || !atl_fill_copy(&filling, err))
+	if (!compare(&changed, &trusted_ns, &filling, err) || !atl_fill_copy(&filling, err) ||
+	    !atl_git_install(copy, &manifest, out, owner, trusted_ns, err))
 		return false;
 	atl_each (item, &manifest.items) {
+		changed |= item->presence == ATL_REPOSITORY && is_newer(copy->tree, item->path, trusted_ns);
 		if (item->presence == ATL_COPIED && item->type != ATL_DIR) {
 			out->files++;
 			out->bytes += item->original.size;

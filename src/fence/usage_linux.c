@@ -35,6 +35,13 @@ static uint64_t free_bytes(const char *path)
 	return statvfs(path, &fs) == 0 ? (uint64_t)fs.f_bavail * fs.f_frsize : 0;
 }
 
+static uint64_t used_bytes(const char *path)
+{
+	struct statvfs fs;
+
+	return statvfs(path, &fs) == 0 ? (uint64_t)(fs.f_blocks - fs.f_bfree) * fs.f_frsize : 0;
+}
+
 /* Walking is slow, so it is done only when the disk has lost enough for the job to be over its limit. */
 static bool over_disk(struct atl_usage *usage, const struct atl_plan *plan)
 {
@@ -71,7 +78,12 @@ enum atl_limit atl_usage_check(struct atl_usage *usage, const struct atl_plan *p
 	atl_processes_each(count_process, &tally);
 	if (tally.processes > plan->budget.processes)
 		return ATL_LIMIT_PROCESSES;
-	if (tally.pages * (uint64_t)sysconf(_SC_PAGESIZE) > plan->budget.memory)
+	uint64_t memory = tally.pages * (uint64_t)sysconf(_SC_PAGESIZE);
+
+	/* There, these two are file systems of the job's own, in memory. */
+	if (plan->tier == ATL_NAMESPACES)
+		memory += used_bytes(plan->tmp) + used_bytes(plan->shm);
+	if (memory > plan->budget.memory)
 		return ATL_LIMIT_MEMORY;
 	return over_disk(usage, plan) ? ATL_LIMIT_DISK : ATL_LIMIT_NONE;
 }

@@ -24,7 +24,8 @@ static void write_notice(struct atl_buf *out, const struct atl_plan *plan, const
 	atl_buf_adds(out,
 		     "\nIts owner reviews your changes afterwards, and decides what to keep.\n"
 		     "You can write in the copy, $HOME and $TMPDIR; only the copy and package caches outlast the job.\n"
-		     "There is no network but the job's own loopback, and the copy has no .git.\n"
+		     "There is no network but the job's own loopback.\n"
+		     "Any .git is a private one: your files can be kept, but your commits cannot.\n"
 		     "If you need something that is closed, say so in your output. Do not work around it.\n");
 	if (task->goal)
 		atl_buf_addf(out, "\nThe goal:\n%s\n", task->goal);

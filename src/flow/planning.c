@@ -105,6 +105,17 @@ static void build_environment(struct atl_plan *plan, const struct atl_job *job, 
 	atl_variable_set(env, "ATL_NOTICE", plan->notice);
 }
 
+static void set_budget(struct atl_plan *plan, const struct atl_task *task)
+{
+	uint64_t *limits[ATL_TASK_LIMITS] = { &plan->budget.processes, &plan->budget.memory, &plan->budget.disk,
+					      &plan->budget.file };
+
+	plan->seconds = task->seconds;
+	for (size_t i = 0; i < ATL_TASK_LIMITS; i++)
+		if (task->limits[i])
+			*limits[i] = (uint64_t)task->limits[i] * (i == ATL_MAX_PROCESSES ? 1 : 1000000);
+}
+
 bool atl_plan_for(struct atl_plan *out, enum atl_tier tier, const struct atl_store *store, const struct atl_job *job,
 		  const struct atl_task *task, const struct atl_copy_report *copy, struct atl_error *err)
 {
@@ -126,7 +137,7 @@ bool atl_plan_for(struct atl_plan *out, enum atl_tier tier, const struct atl_sto
 
 	if (program)
 		atl_replace(&out->argv.at[0], program);
-	out->seconds = task->seconds;
+	set_budget(out, task);
 	build_environment(out, job, task);
 	return true;
 }

@@ -4,12 +4,20 @@
 
 #include "private.h"
 
-enum { MAX_SECONDS = 366 * 24 * 3600, MAX_VALUES = 10000, MAX_CLIENT = 200 };
+enum {
+	MAX_SECONDS = 366 * 24 * 3600,
+	MAX_VALUES = 10000,
+	MAX_CLIENT = 200,
+	MAX_LIMIT = 100000000,
+	MAX_HISTORY = 1000000000
+};
 
 const char *const atl_task_list_names[ATL_TASK_LISTS] = {
 	"command", "steps", "read", "change",	      "hide",	    "unhide", "protect",
 	"mount",   "env",   "hide", "hide_if_secret", "never_hide", "risky",
 };
+
+const char *const atl_task_limit_names[ATL_TASK_LIMITS] = { "processes", "memory_mb", "disk_mb", "file_mb" };
 
 bool atl_list_holds_patterns(enum atl_task_list list)
 {
@@ -103,6 +111,18 @@ static bool set_client(struct atl_task *draft, const char *text, struct atl_erro
 	return true;
 }
 
+static bool set_history(struct atl_task *draft, const char *text, struct atl_error *err)
+{
+	uint64_t count = 0;
+
+	if (!atl_streq(text, "all") && (!atl_parse_number(&count, text, 10) || !count || count > MAX_HISTORY)) {
+		atl_error_set(err, ATL_E_INPUT, "\"%s\" is not a length of history", text);
+		return atl_next(err, "Write a number of commits, from 1 up, or \"all\".");
+	}
+	draft->history = count ? (int64_t)count : ATL_HISTORY_ALL;
+	return true;
+}
+
 bool atl_task_add(struct atl_task *draft, const char *key, const char *value, const char *base, struct atl_error *err)
 {
 	if (!atl_utf8_valid(value, strlen(value))) {
@@ -120,6 +140,8 @@ bool atl_task_add(struct atl_task *draft, const char *key, const char *value, co
 	}
 	if (atl_streq(key, "client"))
 		return set_client(draft, value, err);
+	if (atl_streq(key, "history"))
+		return set_history(draft, value, err);
 	if (atl_streq(key, "goal")) {
 		atl_replace(&draft->goal, *value ? atl_strdup(value) : NULL);
 		return true;
@@ -147,6 +169,24 @@ bool atl_task_set_seconds(struct atl_task *draft, double seconds, struct atl_err
 		return atl_fail(err, ATL_E_INPUT, "the time limit must be a whole number of seconds, from 1 to a year");
 	draft->seconds = (int64_t)seconds;
 	return true;
+}
+
+bool atl_task_set_limit(struct atl_task *draft, enum atl_task_limit limit, double amount, struct atl_error *err)
+{
+	if (!(amount >= 1 && amount <= MAX_LIMIT) || amount != (double)(int64_t)amount)
+		return atl_fail(err, ATL_E_INPUT, "the limit %s must be a whole number, from 1 to %d",
+				atl_task_limit_names[limit], MAX_LIMIT);
+	draft->limits[limit] = (int64_t)amount;
+	return true;
+}
+
+static bool is_limit_option(enum atl_task_limit *out, const char *key)
+{
+	static const char *const options[ATL_TASK_LIMITS] = { "max-processes", "max-memory", "max-disk", "max-file" };
+	int limit = atl_name_index(key, options, ATL_TASK_LIMITS);
+
+	*out = limit < 0 ? ATL_TASK_LIMITS : (enum atl_task_limit)limit;
+	return limit >= 0;
 }
 
 static bool set_duration(struct atl_task *draft, const char *text, struct atl_error *err)
@@ -200,7 +240,11 @@ bool atl_task_add_option(struct atl_task *draft, const char *key, const char *va
 	ATL_AUTO(atl_buf) pattern = { 0 };
 	atl_autofree char *here = getcwd(NULL, 0);
 	int list = atl_name_index(key, atl_task_list_names, ATL_DEFAULT_HIDE);
+	enum atl_task_limit limit;
+	uint64_t amount;
 
+	if (is_limit_option(&limit, key))
+		return atl_task_set_limit(draft, limit, atl_parse_number(&amount, value, 10) ? (double)amount : 0, err);
 	if (atl_streq(key, "timeout"))
 		return set_duration(draft, value, err);
 	if (list >= 0 && atl_list_holds_patterns((enum atl_task_list)list) && is_typed_path(value)) {

@@ -4,7 +4,7 @@
 
 #include "private.h"
 
-enum shape { TEXT, LIST, WORDS, BUDGET, SECONDS, NOT_YET };
+enum shape { TEXT, LIST, WORDS, BUDGET, SECONDS, LIMIT, HISTORY, NOT_YET };
 
 struct key {
 	const char *name;
@@ -12,14 +12,16 @@ struct key {
 };
 
 static const struct key task_keys[] = {
-	{ "goal", TEXT },     { "client", TEXT },   { "command", WORDS }, { "steps", LIST },   { "read", LIST },
-	{ "change", LIST },   { "hide", LIST },	    { "unhide", LIST },	  { "protect", LIST }, { "mount", LIST },
-	{ "env", LIST },      { "budget", BUDGET }, { "agent", NOT_YET }, { "mcp", NOT_YET },  { "network", NOT_YET },
-	{ "setup", NOT_YET }, { "done", NOT_YET },  { "never", NOT_YET }, { NULL, TEXT },
+	{ "goal", TEXT },	{ "client", TEXT },	{ "command", WORDS }, { "steps", LIST },    { "read", LIST },
+	{ "change", LIST },	{ "hide", LIST },	{ "unhide", LIST },   { "protect", LIST },  { "mount", LIST },
+	{ "env", LIST },	{ "history", HISTORY }, { "budget", BUDGET }, { "agent", NOT_YET }, { "mcp", NOT_YET },
+	{ "network", NOT_YET }, { "setup", NOT_YET },	{ "done", NOT_YET },  { "never", NOT_YET }, { NULL, TEXT },
 };
 
 static const struct key budget_keys[] = {
-	{ "seconds", SECONDS }, { "tokens", NOT_YET }, { "usd_cents", NOT_YET }, { "steps", NOT_YET }, { NULL, TEXT },
+	{ "seconds", SECONDS },	  { "processes", LIMIT }, { "memory_mb", LIMIT },
+	{ "disk_mb", LIMIT },	  { "file_mb", LIMIT },	  { "tokens", NOT_YET },
+	{ "usd_cents", NOT_YET }, { "steps", NOT_YET },	  { NULL, TEXT },
 };
 
 static const char starter[] =
@@ -38,6 +40,7 @@ static const char starter[] =
 	"  // \"protect\": [\"tests/\", \"Makefile\"],  // readable, never changed\n"
 	"  // \"mount\": [\"~/models\"],              // read-only folders outside the project\n"
 	"  // \"env\": [\"CI\", \"MODE=fast\"],         // NAME passes your value without recording it\n"
+	"  // \"history\": 100,                     // commits that git has in the job, or \"all\"\n"
 	"  // \"budget\": {\"seconds\": 1800},\n"
 	"}\n";
 
@@ -103,6 +106,16 @@ static bool read_list(const struct reader *r, const cJSON *item, const struct ke
 	return true;
 }
 
+static bool read_history(const struct reader *r, const cJSON *item, const struct key *key)
+{
+	if (!cJSON_IsNumber(item) && !cJSON_IsString(item))
+		return wrong_shape(r, item, key->name, "a number of commits, or \"all\"");
+	atl_autofree char *text =
+		cJSON_IsNumber(item) ? atl_format("%.15g", item->valuedouble) : atl_strdup(item->valuestring);
+
+	return atl_task_add(r->draft, key->name, text, r->project->path, r->err) || at_line(r, item);
+}
+
 static bool unknown_key(const struct reader *r, const cJSON *item, const struct key *keys)
 {
 	ATL_AUTO(atl_list) names = { 0 };
@@ -141,6 +154,14 @@ static bool read_member(const struct reader *r, const cJSON *item, const struct 
 		if (!cJSON_IsNumber(item))
 			return wrong_shape(r, item, key->name, "a number without quotes, such as 1800");
 		return atl_task_set_seconds(r->draft, item->valuedouble, r->err) || at_line(r, item);
+	case LIMIT:
+		return atl_task_set_limit(
+			       r->draft,
+			       (enum atl_task_limit)atl_name_index(key->name, atl_task_limit_names, ATL_TASK_LIMITS),
+			       cJSON_IsNumber(item) ? item->valuedouble : 0, r->err) ||
+		       at_line(r, item);
+	case HISTORY:
+		return read_history(r, item, key);
 	case NOT_YET:
 		break;
 	}

@@ -35,11 +35,18 @@ static void put_content(cJSON *out, const struct atl_task *draft)
 	atl_json_put_text(out, "client_id", client);
 	for (size_t i = 0; i < ATL_DEFAULT_HIDE; i++)
 		atl_json_put_list(out, atl_task_list_names[i], &draft->lists[i]);
+	if (draft->history == ATL_HISTORY_ALL)
+		atl_json_put_text(out, "history", "all");
+	else
+		atl_json_put_int(out, "history", draft->history ? draft->history : ATL_HISTORY_DEFAULT);
 	cJSON *budget = atl_json_put(out, "budget", atl_json_object());
 	cJSON *defaults = atl_json_put(out, "defaults", atl_json_object());
 
 	if (draft->seconds)
 		atl_json_put_int(budget, "seconds", draft->seconds);
+	for (size_t i = 0; i < ATL_TASK_LIMITS; i++)
+		if (draft->limits[i])
+			atl_json_put_int(budget, atl_task_limit_names[i], draft->limits[i]);
 	for (size_t i = ATL_DEFAULT_HIDE; i < ATL_TASK_LISTS; i++) {
 		ATL_AUTO(atl_list) patterns = { 0 };
 
@@ -51,6 +58,13 @@ static void put_content(cJSON *out, const struct atl_task *draft)
 static char *optional_text(const cJSON *object, const char *key)
 {
 	return *atl_json_text(object, key) ? atl_strdup(atl_json_text(object, key)) : NULL;
+}
+
+static int64_t history_of(const cJSON *task)
+{
+	if (atl_streq(atl_json_text(task, "history"), "all"))
+		return ATL_HISTORY_ALL;
+	return atl_json_int(task, "history") ? atl_json_int(task, "history") : ATL_HISTORY_DEFAULT;
 }
 
 char *atl_task_path(const struct atl_store *store, const char *fingerprint)
@@ -89,6 +103,9 @@ bool atl_task_load(struct atl_task *out, const struct atl_store *store, const ch
 	out->client = optional_text(task, "client");
 	out->client_id = optional_text(task, "client_id");
 	out->seconds = atl_json_int(atl_json_get(task, "budget"), "seconds");
+	for (size_t i = 0; i < ATL_TASK_LIMITS; i++)
+		out->limits[i] = atl_json_int(atl_json_get(task, "budget"), atl_task_limit_names[i]);
+	out->history = history_of(task);
 	for (size_t i = 0; i < ATL_TASK_LISTS; i++)
 		atl_json_list(&out->lists[i], i < ATL_DEFAULT_HIDE ? task : atl_json_get(task, "defaults"),
 			      atl_task_list_names[i]);

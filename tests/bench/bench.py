@@ -121,15 +121,14 @@ def first():
 def later():
     root = project("large", 100_000)
     peaks = []
-    patterns = [word for n in range(40) for word in ["--hide", f"file{n}?.txt"]]
     compare("A later job on those / find", 4, 7, lambda: peaks.append(call(*RUN, "--", "true", cwd=root)),
             lambda: call("find", root, "-printf", "%s %T@"))
     report("Its peak memory, in MiB", max(peaks[2:]), 64)
-    hidden = ["--hide", "part?/"]
-    compare("20,000 hidden: 40 more patterns / one", 1.25, 5,
-            lambda: call(*RUN, *hidden, *(word.replace("file", "**/folder*/file9") for word in patterns), "--", "true",
-                         cwd=root),
-            lambda: call(*RUN, *hidden, "--", "true", cwd=root))
+    one = ["--hide", "folder*[05]/"]
+    forty = [word for n in range(0, 200, 5) for word in ["--hide", f"folder{n}/" if n % 2 else f"**/file{n * 5}?.txt"]]
+    compare("20,000 of them hidden, by 40 patterns / by one", 1.25, 5,
+            lambda: call(*RUN, *one, *forty[2:], "--", "true", cwd=root),
+            lambda: call(*RUN, *one, "--", "true", cwd=root))
 
 
 def history():

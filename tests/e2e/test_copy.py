@@ -87,7 +87,7 @@ def test_the_project_is_untouched_while_a_job_runs(w):
         return {path: path.lstat().st_ctime_ns for path in [w.project, *w.project.rglob("*")]}
 
     before = stamps()
-    job = w.pause("echo x > a; rm -r sub; touch new; test ! -e .git")
+    job = w.pause("echo x > a; rm -r sub; touch new; git add -A")
     assert stamps() == before
     w.finish(job)
     assert stamps() == before

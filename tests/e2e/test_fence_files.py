@@ -19,7 +19,7 @@ def test_secrets_and_other_projects_cannot_be_read(w):
     w.write({".env": "A=decoy", "secrets/pin": "decoy", "open.txt": "fine"})
     w.write({".ssh/id_ed25519": "decoy", "other/code.c": "decoy", "diary": "decoy"}, w.home)
     w.commit()
-    paths = [w.project / ".env", w.project / "secrets/pin", w.project / ".git/HEAD"]
+    paths = [w.project / ".env", w.project / "secrets/pin", w.project / ".git/description"]
     paths += [w.home / ".ssh/id_ed25519", w.home / "other/code.c", w.home / "diary"]
     attempts = reads(paths) | reads(f"/proc/self/root{path}" for path in paths)
     attempts["through the supervisor"] = f"open('/proc/{os.getpid()}/root{w.home}/diary')"
@@ -163,7 +163,7 @@ def test_a_linked_worktrees_repository_stays_closed(w):
     w.git("worktree", "add", "-q", w.home / "linked")
     attempts = reads([w.project / ".git/config"])
     control(w, attempts)
-    refused(w, attempts | reads([".git"]), "--mount", "~", cwd=w.home / "linked")
+    refused(w, attempts, "--mount", "~", cwd=w.home / "linked")
 
 
 def test_protected_paths_are_never_kept(w):

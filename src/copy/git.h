@@ -1,0 +1,228 @@
+/* The git view: a repository that atl builds for the job, with nothing in it that the job may not read. */
+#ifndef ATL_COPY_GIT_H
+#define ATL_COPY_GIT_H
+
+#include <git2.h>
+
+#include "private.h"
+
+/* git_install.c: gives the copy a view of each repository. The manifest's items must be sorted by path. */
+
+bool atl_git_install(const struct atl_copy *copy, const struct atl_manifest *manifest, struct atl_copy_report *report,
+		     struct atl_owner owner, uint64_t untouched_before_ns, struct atl_error *err);
+
+/* git_id.c: SHA-1, object ids, and git's numbers. */
+
+enum { ATL_GIT_ID_LEN = 20, ATL_GIT_HEX_LEN = 2 * ATL_GIT_ID_LEN };
+
+struct atl_sha1 {
+	uint32_t state[5];
+	uint8_t block[64];
+	uint64_t len;
+};
+
+struct atl_sha1 atl_sha1_start(void);
+void atl_sha1_add(struct atl_sha1 *sha1, const void *data, size_t len);
+git_oid atl_sha1_end(struct atl_sha1 *sha1);
+/* Ends a file with the SHA-1 of all that it holds. */
+void atl_git_add_checksum(struct atl_buf *file);
+
+git_oid atl_git_id_of(git_object_t type, const void *data, size_t len);
+/* The id that a regular file would have as a blob. */
+bool atl_git_id_of_file(git_oid *out, int root, const char *path, struct atl_error *err);
+git_oid atl_git_id_at(const void *bytes);
+bool atl_git_id_parse(git_oid *out, const char *text);
+struct atl_hex atl_git_hex(const git_oid *id);
+bool atl_git_is_empty_blob(const git_oid *id);
+
+/* Big-endian numbers of `width` bytes. */
+uint64_t atl_git_number(const uint8_t *at, size_t width);
+void atl_git_add_number(struct atl_buf *out, uint64_t value, size_t width);
+/* Reads, and steps over, a number in the form that packs use for distances. */
+bool atl_git_distance(uint64_t *out, const uint8_t **at, const uint8_t *end);
+
+/* git_table.c: records that start with an id, in the order in which they were added. They never move. */
+
+struct atl_git_table {
+	ATL_VEC(void *) records;
+	void **slots;
+	size_t slot_count;
+};
+
+void *atl_git_table_find(const struct atl_git_table *table, const git_oid *id);
+/* The record with this id. A new one is `size` bytes, and zero after the id. */
+void *atl_git_table_get(struct atl_git_table *table, const git_oid *id, size_t size) __attribute__((returns_nonnull));
+void atl_git_table_release(struct atl_git_table *table);
+
+/* git_source.c: a repository of the original. libgit2 is started only when its configuration has changed. */
+
+struct atl_git_source {
+	char *root, *git_dir, *common; /* absolute; common is git_dir but for a linked worktree */
+	cJSON *settings;	       /* the few that atl uses, by their names in lower case */
+};
+
+bool atl_git_source_open(struct atl_git_source *out, const struct atl_copy *copy, const char *root,
+			 struct atl_error *err);
+/* False if a .git deeper in the project leads to a repository outside it that does not point back. */
+bool atl_git_source_belongs(const struct atl_git_source *source, const char *project);
+void atl_git_source_release(struct atl_git_source *source);
+/* The user's ignore rules, then the repository's. */
+void atl_git_add_excludes(struct atl_buf *out, const struct atl_git_source *source);
+/* Each adds a file's text and a line end. As in git, a file that cannot be read is empty. */
+void atl_git_add_text(struct atl_buf *out, int dir, const char *name);
+void atl_git_add_text_at(struct atl_buf *out, const char *dir, const char *name);
+/* Adds what shows whether a file has changed. */
+void atl_git_add_stamp(struct atl_buf *out, const char *dir, const char *name);
+/* Opens the cache's folder for a key, and marks it as used. */
+bool atl_git_cache_open(int *out, const struct atl_copy *copy, const struct atl_buf *key, struct atl_error *err);
+
+/* git_index.c: the index file. */
+
+enum { ATL_GIT_ASSUME_UNCHANGED = 0x8000, ATL_GIT_SKIP_WORKTREE = 0x4000 };
+
+struct atl_git_entry {
+	char *path;
+	git_oid id;
+	uint32_t mode;
+	unsigned flags, more_flags; /* the stage and ASSUME_UNCHANGED; intent to add and SKIP_WORKTREE */
+};
+
+struct atl_git_index {
+	struct atl_git_entry *at;
+	size_t len, cap;
+};
+
+/* A sparse index has entries for whole folders. */
+bool atl_git_index_read(struct atl_git_index *out, const struct atl_git_source *source, struct atl_error *err);
+void atl_git_index_print(struct atl_buf *out, const struct atl_git_index *index);
+void atl_git_index_release(struct atl_git_index *index);
+
+/* git_view.c: one view, while it is built. Trouble with the original's repository is ATL_E_PROJECT. */
+
+struct atl_git_object {
+	git_oid id;
+	git_object_t type;
+	bool tip;	     /* part of the newest commit's tree, so wanted for a long time */
+	bool packed;	     /* in one of the view's packs already */
+	struct atl_buf made; /* its content, if atl made it */
+	const char *file;    /* or the file of the copy that holds it; else the original's repository does */
+};
+
+/* The commit that a repository has checked out, in the original and in its view. Zero if there is none. */
+struct atl_git_head {
+	char *root;
+	git_oid real, shown;
+};
+
+struct atl_git_heads {
+	struct atl_git_head *at;
+	size_t len, cap;
+};
+
+struct atl_git_view {
+	const struct atl_copy *copy;
+	const struct atl_manifest *manifest;
+	const struct atl_git_source *source;
+	const struct atl_git_heads *inner; /* of the repositories that have their views already */
+	struct atl_git_head head;	   /* its root is the work tree's path in the project, and is not owned */
+	git_repository *repository;
+	git_odb *odb;
+	struct atl_git_table objects, banned;
+	struct atl_git_index index;
+	struct atl_buf head_file, refs, shallow, excludes;
+};
+
+struct atl_git_object *atl_git_view_want(struct atl_git_view *view, const git_oid *id, git_object_t type, bool tip);
+git_oid atl_git_view_make(struct atl_git_view *view, git_object_t type, const struct atl_buf *content, bool tip);
+/* Appends an object of the original's repository. False if it has none of that type. */
+bool atl_git_view_read(struct atl_buf *out, const struct atl_git_view *view, const git_oid *id, git_object_t type);
+/* Sets HEAD to head.shown, on a branch unless that is NULL. */
+void atl_git_view_set_head(struct atl_git_view *view, const char *branch);
+/* Makes the folder a git folder that holds this view and nothing else. */
+bool atl_git_view_write(struct atl_git_view *view, int dir, struct atl_error *err);
+void atl_git_view_release(struct atl_git_view *view);
+
+/* git_hidden.c: the files that are hidden now. */
+
+/* Adds what changes whenever the unreadable paths, or a hidden file's content, do. */
+bool atl_git_add_unreadable(struct atl_buf *out, const struct atl_copy *copy, const struct atl_manifest *manifest,
+			    struct atl_error *err);
+/* Bans the content of each hidden file of at most `largest` bytes. */
+bool atl_git_ban_hidden(struct atl_git_view *view, uint64_t largest, struct atl_error *err);
+void atl_git_ban(struct atl_git_view *view, const git_oid *id);
+
+/* git_filter.c: takes what the job may not read out of trees and the index. All is surveyed before any is filtered. */
+
+struct atl_git_filter {
+	struct atl_git_view *view;
+	struct atl_rules rules;
+	struct atl_git_table places, visits, blobs;
+	struct atl_git_place *root;
+};
+
+void atl_git_filter_init(struct atl_git_filter *filter, struct atl_git_view *view);
+void atl_git_survey_tree(struct atl_git_filter *filter, const git_oid *tree);
+void atl_git_survey_index(struct atl_git_filter *filter, const struct atl_git_index *index);
+bool atl_git_survey_end(struct atl_git_filter *filter, struct atl_error *err);
+/* Both add what is left to the view. */
+git_oid atl_git_filter_tree(struct atl_git_filter *filter, const git_oid *tree, bool tip);
+void atl_git_filter_index(struct atl_git_filter *filter, const struct atl_git_index *index);
+void atl_git_filter_release(struct atl_git_filter *filter);
+
+/* git_history.c and git_fresh.c: fill a view from the original's repository, or with one commit of the copy. */
+
+bool atl_git_fill_from_history(struct atl_git_view *view, struct atl_error *err);
+bool atl_git_fill_afresh(struct atl_git_view *view, struct atl_error *err);
+
+/* git_unpack.c: packs, read as they lie on disk. */
+
+enum { ATL_GIT_PACK_HEADER = 12, ATL_GIT_FANOUT = 256 };
+
+struct atl_git_mapping {
+	const uint8_t *at;
+	size_t len;
+};
+
+struct atl_git_pack {
+	char *name; /* without its ending */
+	struct atl_git_mapping index, data;
+	size_t count;
+};
+
+struct atl_git_packs {
+	struct atl_git_pack *at;
+	size_t len, cap;
+};
+
+/* An object as a pack stores it. */
+struct atl_git_stored {
+	git_object_t type;
+	uint64_t size, base; /* base is the offset of what a delta builds on, or 0 */
+	const uint8_t *deflated;
+};
+
+/* Adds the packs in a folder, passing over any that it cannot use. */
+void atl_git_packs_open(struct atl_git_packs *packs, int dir);
+void atl_git_packs_release(struct atl_git_packs *packs);
+git_oid atl_git_pack_id(const struct atl_git_pack *pack, size_t position);
+/* An object's offset, or 0. */
+uint64_t atl_git_pack_find(const struct atl_git_pack *pack, const git_oid *id);
+bool atl_git_pack_entry(struct atl_git_stored *out, const struct atl_git_pack *pack, uint64_t offset);
+/* The length of the compressed bytes, or 0 if they are damaged. */
+size_t atl_git_pack_measure(const struct atl_git_pack *pack, const struct atl_git_stored *stored);
+
+/* git_pack.c: makes the packs in a folder hold exactly the view's objects. */
+
+bool atl_git_pack(struct atl_git_view *view, int dir, struct atl_error *err);
+
+/* git_mirror.c: makes a path in the copy equal to a view's git folder, or with a view of -1 removes it. */
+
+struct atl_git_mirror {
+	int tree;
+	struct atl_owner owner;
+	uint64_t untouched_before_ns;
+};
+
+bool atl_git_mirror(const struct atl_git_mirror *mirror, int view, const char *path, struct atl_error *err);
+
+#endif

@@ -1,0 +1,273 @@
+/* Fills a view with the original's newest commits, their tags and its index. */
+#include "git.h"
+
+enum { MAX_TAG_DEPTH = 8, TREE_LINE = 5 + ATL_GIT_HEX_LEN + 1, PARENT_LINE = 7 + ATL_GIT_HEX_LEN + 1 };
+
+struct commit {
+	git_oid id, tree, shown;
+	struct atl_buf text;
+	int64_t time;
+	size_t parents;
+	bool cut;     /* the view has it without its parents */
+	bool entered; /* its parents are being rewritten, or have been */
+	bool done;
+};
+
+struct commits {
+	struct commit **at;
+	size_t len, cap;
+};
+
+struct history {
+	struct atl_git_view *view;
+	struct atl_git_filter filter;
+	struct atl_git_index index;
+	struct atl_git_table commits, shallow;
+	struct commits waiting;
+	char *branch;
+};
+
+static void history_release(struct history *h)
+{
+	atl_each (commit, &h->commits.records)
+		atl_buf_release(&((struct commit *)*commit)->text);
+	atl_git_table_release(&h->commits);
+	atl_git_table_release(&h->shallow);
+	atl_git_filter_release(&h->filter);
+	atl_git_index_release(&h->index);
+	free(h->waiting.at);
+	free(h->branch);
+}
+
+static bool read_id_line(git_oid *out, const char *line, const char *label)
+{
+	return atl_starts_with(line, label) && atl_git_id_parse(out, line + strlen(label)) &&
+	       line[strlen(label) + ATL_GIT_HEX_LEN] == '\n';
+}
+
+static bool read_parent(git_oid *out, const struct commit *commit, size_t which)
+{
+	return read_id_line(out, commit->text.data + TREE_LINE + which * PARENT_LINE, "parent ");
+}
+
+static struct commit *parent_of(const struct history *h, const struct commit *commit, size_t which)
+{
+	git_oid id;
+
+	return read_parent(&id, commit, which) ? atl_git_table_find(&h->commits, &id) : NULL;
+}
+
+static int64_t commit_time(const char *text)
+{
+	const char *line = strstr(text, "\ncommitter ");
+	const char *address_end = line ? strchr(line, '>') : NULL;
+
+	return address_end ? strtoll(address_end + 1, NULL, 10) : 0;
+}
+
+static bool add_commit(struct history *h, const git_oid *id, struct atl_error *err)
+{
+	git_oid parent;
+
+	if (atl_git_table_find(&h->commits, id))
+		return true;
+	struct commit *commit = atl_git_table_get(&h->commits, id, sizeof(*commit));
+
+	if (!atl_git_view_read(&commit->text, h->view, id, GIT_OBJECT_COMMIT) ||
+	    !read_id_line(&commit->tree, commit->text.data, "tree "))
+		return atl_fail(err, ATL_E_PROJECT, "the commit %s is missing or damaged", atl_git_hex(id).text);
+	while (read_parent(&parent, commit, commit->parents))
+		commit->parents++;
+	commit->time = commit_time(commit->text.data);
+	commit->cut = commit->parents && atl_git_table_find(&h->shallow, id);
+	*atl_push(&h->waiting) = commit;
+	return true;
+}
+
+static struct commit *take_newest(struct commits *waiting)
+{
+	struct commit **newest = waiting->at;
+
+	atl_each (commit, waiting)
+		newest = (*commit)->time > (*newest)->time ? commit : newest;
+	struct commit *taken = *newest;
+
+	memmove(newest, newest + 1, (size_t)(waiting->at + --waiting->len - newest) * sizeof(*newest));
+	return taken;
+}
+
+static void read_shallow(struct history *h)
+{
+	ATL_AUTO(atl_buf) text = { 0 };
+	git_oid id;
+
+	atl_git_add_text_at(&text, h->view->source->common, "shallow");
+	for (char *rest = text.data, *line; (line = atl_split(&rest, '\n'));)
+		if (atl_git_id_parse(&id, line))
+			atl_git_table_get(&h->shallow, &id, sizeof(id));
+}
+
+/* The newest commits come with all their parents. Of those parents, any that lacks one of its own is cut. */
+static bool choose_commits(struct history *h, struct atl_error *err)
+{
+	int64_t most = h->view->copy->task->history;
+	git_oid parent;
+
+	read_shallow(h);
+	if (!add_commit(h, &h->view->head.real, err))
+		return false;
+	for (int64_t taken = 0; h->waiting.len && (most == ATL_HISTORY_ALL || taken < most); taken++) {
+		const struct commit *commit = take_newest(&h->waiting);
+
+		for (size_t i = 0; !commit->cut && read_parent(&parent, commit, i); i++)
+			if (!add_commit(h, &parent, err))
+				return false;
+	}
+	atl_each (commit, &h->waiting)
+		for (size_t i = 0; i < (*commit)->parents; i++)
+			(*commit)->cut |= !parent_of(h, *commit, i);
+	h->waiting.len = 0;
+	return true;
+}
+
+/* Adds the other headers and the message, less signatures, which no longer fit. */
+static void add_unsigned(struct atl_buf *out, const char *at, const char *end)
+{
+	for (bool keep = true; at < end && *at != '\n';) {
+		const char *line_end = memchr(at, '\n', (size_t)(end - at));
+		size_t len = (size_t)((line_end ? line_end + 1 : end) - at);
+
+		if (*at != ' ')
+			keep = !atl_starts_with(at, "gpgsig") && !atl_starts_with(at, "mergetag ");
+		if (keep)
+			atl_buf_add(out, at, len);
+		at += len;
+	}
+	atl_buf_add(out, at, (size_t)(end - at));
+}
+
+static void rewrite_commit(struct history *h, struct commit *commit)
+{
+	ATL_AUTO(atl_buf) text = { 0 };
+	git_oid tree = atl_git_filter_tree(&h->filter, &commit->tree, false);
+
+	atl_buf_addf(&text, "tree %s\n", atl_git_hex(&tree).text);
+	if (commit->cut)
+		atl_buf_add(&text, commit->text.data + TREE_LINE, commit->parents * PARENT_LINE);
+	for (size_t i = 0; !commit->cut && i < commit->parents; i++)
+		atl_buf_addf(&text, "parent %s\n", atl_git_hex(&parent_of(h, commit, i)->shown).text);
+	if (memcmp(text.data, commit->text.data, text.len) == 0) {
+		commit->shown = atl_git_view_want(h->view, &commit->id, GIT_OBJECT_COMMIT, false)->id;
+	} else {
+		add_unsigned(&text, commit->text.data + text.len, commit->text.data + commit->text.len);
+		commit->shown = atl_git_view_make(h->view, GIT_OBJECT_COMMIT, &text, false);
+	}
+	if (commit->cut)
+		atl_buf_addf(&h->view->shallow, "%s\n", atl_git_hex(&commit->shown).text);
+	commit->done = true;
+}
+
+/* Parents come first. A history can be deeper than the call stack. */
+static void rewrite_commits(struct history *h, struct commit *head)
+{
+	atl_git_filter_tree(&h->filter, &head->tree, true);
+	for (*atl_push(&h->waiting) = head; h->waiting.len;) {
+		struct commit *commit = h->waiting.at[h->waiting.len - 1];
+
+		if (commit->entered) {
+			h->waiting.len--;
+			if (!commit->done)
+				rewrite_commit(h, commit);
+			continue;
+		}
+		commit->entered = true;
+		for (size_t i = 0; !commit->cut && i < commit->parents; i++)
+			*atl_push(&h->waiting) = parent_of(h, commit, i);
+	}
+	h->view->head.shown = head->shown;
+}
+
+/* False unless *id leads to a commit of the view. Otherwise it becomes what the view has in its place. */
+static bool rewrite_tag(git_oid *id, struct history *h, int depth)
+{
+	ATL_AUTO(atl_buf) old = { 0 };
+	ATL_AUTO(atl_buf) text = { 0 };
+	const struct commit *commit = atl_git_table_find(&h->commits, id);
+	git_oid target;
+
+	if (commit) {
+		*id = commit->shown;
+		return true;
+	}
+	if (depth == MAX_TAG_DEPTH || !atl_git_view_read(&old, h->view, id, GIT_OBJECT_TAG) ||
+	    !read_id_line(&target, old.data, "object ") || !rewrite_tag(&target, h, depth + 1))
+		return false;
+	atl_buf_addf(&text, "object %s\n", atl_git_hex(&target).text);
+	const char *signature = atl_starts_with(old.data, text.data) ? NULL : strstr(old.data, "\n-----BEGIN ");
+
+	atl_buf_add(&text, old.data + text.len, (signature ? (size_t)(signature + 1 - old.data) : old.len) - text.len);
+	*id = atl_git_view_make(h->view, GIT_OBJECT_TAG, &text, false);
+	return true;
+}
+
+static int add_tag(const char *name, git_oid *real, void *context)
+{
+	struct history *h = context;
+	git_oid id = *real;
+
+	if (rewrite_tag(&id, h, 0))
+		atl_buf_addf(&h->view->refs, "%s %s\n", atl_git_hex(&id).text, name);
+	return 0;
+}
+
+static bool has_other_format(const struct atl_git_source *source, const char *key, const char *known)
+{
+	return *atl_json_text(source->settings, key) && !atl_streq(atl_json_text(source->settings, key), known);
+}
+
+/* Opened as bare, a repository is not refused for its owner, nor for an extension that only concerns work trees. */
+static bool open_repository(struct atl_git_view *view, struct atl_error *err)
+{
+	if (has_other_format(view->source, "extensions.objectformat", "sha1"))
+		return atl_fail(err, ATL_E_PROJECT, "its ids are not SHA-1");
+	if (has_other_format(view->source, "extensions.refstorage", "files"))
+		return atl_fail(err, ATL_E_PROJECT, "its refs are not kept in files");
+	return (git_repository_open_bare(&view->repository, view->source->git_dir) == 0 &&
+		git_repository_odb(&view->odb, view->repository) == 0) ||
+	       atl_fail(err, ATL_E_PROJECT, "%s", atl_libgit2_error());
+}
+
+static bool read_head(struct history *h, struct atl_error *err)
+{
+	git_reference *head = NULL;
+
+	if (git_reference_lookup(&head, h->view->repository, "HEAD") < 0)
+		return atl_fail(err, ATL_E_PROJECT, "%s", atl_libgit2_error());
+	h->branch = atl_strdup(git_reference_symbolic_target(head));
+	git_reference_free(head);
+	int result = git_reference_name_to_id(&h->view->head.real, h->view->repository, "HEAD");
+
+	return result == 0 || result == GIT_ENOTFOUND || atl_fail(err, ATL_E_PROJECT, "%s", atl_libgit2_error());
+}
+
+bool atl_git_fill_from_history(struct atl_git_view *view, struct atl_error *err)
+{
+	ATL_AUTO(history) h = { .view = view };
+
+	atl_git_filter_init(&h.filter, view);
+	if (!open_repository(view, err) || !read_head(&h, err) || !atl_git_index_read(&h.index, view->source, err) ||
+	    (!git_oid_is_zero(&view->head.real) && !choose_commits(&h, err)))
+		return false;
+	atl_each (commit, &h.commits.records)
+		atl_git_survey_tree(&h.filter, &((struct commit *)*commit)->tree);
+	atl_git_survey_index(&h.filter, &h.index);
+	if (!atl_git_survey_end(&h.filter, err))
+		return false;
+	if (h.commits.records.len)
+		rewrite_commits(&h, h.commits.records.at[0]);
+	atl_git_filter_index(&h.filter, &h.index);
+	atl_git_view_set_head(view, h.branch);
+	/* A damaged tag costs the view some tags, not its history. */
+	git_tag_foreach(view->repository, add_tag, &h);
+	return true;
+}
