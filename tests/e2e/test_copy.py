@@ -71,7 +71,7 @@ def test_awkward_folders_and_arguments_arrive_exactly(w):
     assert "outside the project" in ran.err
     w.commit()
     ran = w.atl("run", "--hide", "../[secret] $x", "--", PYTHON, "-c", script, *words, cwd=w.project / "sub dir")
-    assert ran.out == f"{ascii(words)} ['-rf', 'sub dir']\n"
+    assert ran.out == f"{ascii(words)} ['-rf', '.git', 'sub dir']\n"
     w.atl("keep")
     assert (w.project / "sub dir/né w").exists()
     w.atl("undo")
