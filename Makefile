@@ -24,7 +24,9 @@ HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 MODE := $(if $(SANITIZE),$(SANITIZERS),$(HARDENING))
 # Other people's headers are not ours to warn about.
 LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null))
-LIBRARY_LINKS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null)
+# libgit2 is loaded only when it is needed.
+LIBRARY_FLAGS += -DATL_LIBGIT2_DIR='"$(shell $(PKG_CONFIG) --variable=libdir libgit2 2>/dev/null)"'
+LIBRARY_LINKS := $(shell $(PKG_CONFIG) --libs $(filter-out libgit2,$(LIBRARIES)) 2>/dev/null) -ldl
 LANGUAGE := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DGIT_DEPRECATE_HARD -Iinclude $(LIBRARY_FLAGS)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(MODE) -pthread -fPIE $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 LINK = $(CC) $(MODE) -pthread -pie -Wl,-z,relro,-z,now $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARY_LINKS)

@@ -1,18 +1,48 @@
-#include <git2.h>
+#include "atl/change/libgit2.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #include "atl/change.h"
+
+#define LIBRARY "libgit2.so." LIBGIT2_SOVERSION
+
+static void *must(void *found)
+{
+	if (!found) {
+		fprintf(stderr, "atl: cannot load libgit2: %s\natl: Install that library, or build atl again.\n",
+			dlerror());
+		_exit(ATL_EXIT_FAILED);
+	}
+	return found;
+}
+
+const struct atl_git2 *atl_git2(void)
+{
+	static struct atl_git2 functions;
+	static void *library;
+
+	if (library)
+		return &functions;
+	library = dlopen(ATL_LIBGIT2_DIR "/" LIBRARY, RTLD_LAZY);
+	library = must(library ? library : dlopen(LIBRARY, RTLD_LAZY));
+#define FIND(name) functions.name = (__typeof__(functions.name))must(dlsym(library, "git_" #name));
+	ATL_GIT2_FUNCTIONS(FIND)
+	return &functions;
+}
 
 bool atl_libgit2_start(struct atl_error *err)
 {
 	static bool started;
 
-	started = started || git_libgit2_init() >= 0;
+	started = started || atl_git2()->libgit2_init() >= 0;
 	return started || atl_fail(err, ATL_E_IO, "cannot start libgit2: %s", atl_libgit2_error());
 }
 
 const char *atl_libgit2_error(void)
 {
-	const git_error *last = git_error_last();
+	const git_error *last = atl_git2()->error_last();
 
 	return last && last->message ? last->message : "no reason given";
 }

@@ -1,4 +1,4 @@
-#include <git2.h>
+#include "atl/change/libgit2.h"
 
 #include "atl/change.h"
 
@@ -11,7 +11,7 @@ static git_merge_file_input input(const struct atl_buf *content)
 {
 	git_merge_file_input in;
 
-	git_merge_file_input_init(&in, GIT_MERGE_FILE_INPUT_VERSION);
+	atl_git2()->merge_file_input_init(&in, GIT_MERGE_FILE_INPUT_VERSION);
 	in.ptr = atl_buf_text(content);
 	in.size = content->len;
 	return in;
@@ -28,11 +28,11 @@ bool atl_merge_text(struct atl_buf *out, bool *merged, const struct atl_buf *sta
 		return true;
 	if (!atl_libgit2_start(err))
 		return false;
-	if (git_merge_file(&result, &base, &ours, &theirs, NULL) < 0)
+	if (atl_git2()->merge_file(&result, &base, &ours, &theirs, NULL) < 0)
 		return atl_fail(err, ATL_E_IO, "cannot merge: %s", atl_libgit2_error());
 	*merged = result.automergeable;
 	if (*merged)
 		atl_buf_add(out, result.ptr, result.len);
-	git_merge_file_result_free(&result);
+	atl_git2()->merge_file_result_free(&result);
 	return true;
 }

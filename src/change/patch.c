@@ -1,5 +1,5 @@
 /* One delta as a git patch. libgit2 makes the hunks; the header is written here, as it knows no modes or links. */
-#include <git2.h>
+#include "atl/change/libgit2.h"
 
 #include "atl/change.h"
 
@@ -66,8 +66,8 @@ static void add_object_id(struct atl_buf *out, const struct version *version)
 	git_oid id = { 0 };
 
 	if (version->mode)
-		git_odb_hash(&id, atl_buf_text(&version->bytes), version->bytes.len, GIT_OBJECT_BLOB);
-	atl_buf_adds(out, git_oid_tostr_s(&id));
+		atl_git2()->odb_hash(&id, atl_buf_text(&version->bytes), version->bytes.len, GIT_OBJECT_BLOB);
+	atl_buf_adds(out, atl_git2()->oid_tostr_s(&id));
 }
 
 static bool is_binary(const struct version *version)
@@ -84,11 +84,12 @@ static bool add_body(struct atl_patch *out, const struct version *old, const str
 	git_buf text = { 0 };
 	size_t added = 0, removed = 0;
 
-	git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
+	atl_git2()->diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
 	options.flags = binary ? GIT_DIFF_FORCE_BINARY | GIT_DIFF_SHOW_BINARY : GIT_DIFF_FORCE_TEXT;
-	bool ok = git_patch_from_buffers(&patch, atl_buf_text(&old->bytes), old->bytes.len, "f",
-					 atl_buf_text(&new->bytes), new->bytes.len, "f", &options) == 0 &&
-		  git_patch_line_stats(NULL, &added, &removed, patch) == 0 && git_patch_to_buf(&text, patch) == 0;
+	bool ok = atl_git2()->patch_from_buffers(&patch, atl_buf_text(&old->bytes), old->bytes.len, "f",
+						 atl_buf_text(&new->bytes), new->bytes.len, "f", &options) == 0 &&
+		  atl_git2()->patch_line_stats(NULL, &added, &removed, patch) == 0 &&
+		  atl_git2()->patch_to_buf(&text, patch) == 0;
 	const char *body = ok ? strstr(text.ptr, binary ? "\nGIT binary patch\n" : "\n@@ ") : NULL;
 
 	if (body)
@@ -97,8 +98,8 @@ static bool add_body(struct atl_patch *out, const struct version *old, const str
 		atl_error_set(err, ATL_E_IO, "cannot make the diff: %s", atl_libgit2_error());
 	out->added += added;
 	out->removed += removed;
-	git_buf_dispose(&text);
-	git_patch_free(patch);
+	atl_git2()->buf_dispose(&text);
+	atl_git2()->patch_free(patch);
 	return body;
 }
 

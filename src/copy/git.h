@@ -2,7 +2,7 @@
 #ifndef ATL_COPY_GIT_H
 #define ATL_COPY_GIT_H
 
-#include <git2.h>
+#include "atl/change/libgit2.h"
 
 #include "private.h"
 

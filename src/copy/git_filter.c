@@ -145,9 +145,9 @@ static const struct blob *blob_of(struct atl_git_filter *f, const git_oid *id)
 	git_object_t type;
 
 	if (!blob->looked_up)
-		blob->present =
-			atl_git_is_empty_blob(id) ||
-			(git_odb_read_header(&blob->size, &type, f->view->odb, id) == 0 && type == GIT_OBJECT_BLOB);
+		blob->present = atl_git_is_empty_blob(id) ||
+				(atl_git2()->odb_read_header(&blob->size, &type, f->view->odb, id) == 0 &&
+				 type == GIT_OBJECT_BLOB);
 	blob->looked_up = true;
 	return blob;
 }
@@ -209,7 +209,7 @@ bool atl_git_survey_end(struct atl_git_filter *f, struct atl_error *err)
 static git_oid shown_commit(const struct atl_git_view *view, const struct atl_git_place *place, const git_oid *id)
 {
 	atl_each (head, view->inner)
-		if (atl_streq(head->root, place->path) && git_oid_equal(&head->real, id))
+		if (atl_streq(head->root, place->path) && atl_git2()->oid_equal(&head->real, id))
 			return head->shown;
 	return *id;
 }

@@ -64,7 +64,7 @@ static bool add_item(struct atl_git_view *view, const struct atl_item *item, str
 	ignored = ignored > strlen(view->head.root) ? ignored : 0;
 	if (ignored == strlen(item->path))
 		exclude(view, item->path);
-	if (!ignored && inner && atl_streq(inner->root, item->path) && !git_oid_is_zero(&inner->shown))
+	if (!ignored && inner && atl_streq(inner->root, item->path) && !atl_git2()->oid_is_zero(&inner->shown))
 		add_entry(view, item, GIT_FILEMODE_COMMIT, &inner->shown);
 	if (ignored || inner || item->type == ATL_DIR)
 		return true;
@@ -111,7 +111,7 @@ static void set_head(struct atl_git_view *view)
 	atl_git_add_text_at(&head, view->source->git_dir, "HEAD");
 	const char *branch = atl_starts_with(head.data, "ref: refs/heads/") ? atl_trim(head.data + strlen("ref:")) : "";
 
-	git_reference_name_is_valid(&valid, branch);
+	atl_git2()->reference_name_is_valid(&valid, branch);
 	atl_git_view_set_head(view, valid ? branch : "refs/heads/main");
 }
 

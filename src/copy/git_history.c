@@ -232,8 +232,8 @@ static bool open_repository(struct atl_git_view *view, struct atl_error *err)
 		return atl_fail(err, ATL_E_PROJECT, "its ids are not SHA-1");
 	if (has_other_format(view->source, "extensions.refstorage", "files"))
 		return atl_fail(err, ATL_E_PROJECT, "its refs are not kept in files");
-	return (git_repository_open_bare(&view->repository, view->source->git_dir) == 0 &&
-		git_repository_odb(&view->odb, view->repository) == 0) ||
+	return (atl_git2()->repository_open_bare(&view->repository, view->source->git_dir) == 0 &&
+		atl_git2()->repository_odb(&view->odb, view->repository) == 0) ||
 	       atl_fail(err, ATL_E_PROJECT, "%s", atl_libgit2_error());
 }
 
@@ -241,11 +241,11 @@ static bool read_head(struct history *h, struct atl_error *err)
 {
 	git_reference *head = NULL;
 
-	if (git_reference_lookup(&head, h->view->repository, "HEAD") < 0)
+	if (atl_git2()->reference_lookup(&head, h->view->repository, "HEAD") < 0)
 		return atl_fail(err, ATL_E_PROJECT, "%s", atl_libgit2_error());
-	h->branch = atl_strdup(git_reference_symbolic_target(head));
-	git_reference_free(head);
-	int result = git_reference_name_to_id(&h->view->head.real, h->view->repository, "HEAD");
+	h->branch = atl_strdup(atl_git2()->reference_symbolic_target(head));
+	atl_git2()->reference_free(head);
+	int result = atl_git2()->reference_name_to_id(&h->view->head.real, h->view->repository, "HEAD");
 
 	return result == 0 || result == GIT_ENOTFOUND || atl_fail(err, ATL_E_PROJECT, "%s", atl_libgit2_error());
 }
@@ -256,7 +256,7 @@ bool atl_git_fill_from_history(struct atl_git_view *view, struct atl_error *err)
 
 	atl_git_filter_init(&h.filter, view);
 	if (!open_repository(view, err) || !read_head(&h, err) || !atl_git_index_read(&h.index, view->source, err) ||
-	    (!git_oid_is_zero(&view->head.real) && !choose_commits(&h, err)))
+	    (!atl_git2()->oid_is_zero(&view->head.real) && !choose_commits(&h, err)))
 		return false;
 	atl_each (commit, &h.commits.records)
 		atl_git_survey_tree(&h.filter, &((struct commit *)*commit)->tree);
@@ -268,6 +268,6 @@ bool atl_git_fill_from_history(struct atl_git_view *view, struct atl_error *err)
 	atl_git_filter_index(&h.filter, &h.index);
 	atl_git_view_set_head(view, h.branch);
 	/* A damaged tag costs the view some tags, not its history. */
-	git_tag_foreach(view->repository, add_tag, &h);
+	atl_git2()->tag_foreach(view->repository, add_tag, &h);
 	return true;
 }

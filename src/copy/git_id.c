@@ -108,7 +108,7 @@ void atl_git_add_checksum(struct atl_buf *file)
 
 static struct atl_sha1 start_object(git_object_t type, uint64_t size)
 {
-	atl_autofree char *header = atl_format("%s %" PRIu64, git_object_type2string(type), size);
+	atl_autofree char *header = atl_format("%s %" PRIu64, atl_git2()->object_type2string(type), size);
 	struct atl_sha1 sha1 = atl_sha1_start();
 
 	atl_sha1_add(&sha1, header, strlen(header) + 1);

@@ -174,7 +174,7 @@ static bool rebuild(struct subject *s, struct atl_error *err)
 	if (!atl_libgit2_start(err) || !atl_disk_remove(s->cache, RECORD_FILE, err) || !atl_disk_sync(s->cache, err))
 		return false;
 	/* Hashing each object again as it is read would double the time, and zlib's checksum finds damage. */
-	git_libgit2_opts(GIT_OPT_ENABLE_STRICT_HASH_VERIFICATION, 0);
+	atl_git2()->libgit2_opts(GIT_OPT_ENABLE_STRICT_HASH_VERIFICATION, 0);
 	if (s->enclosing)
 		return build(s, "the project is only a part of it", err);
 	if (!atl_git_source_belongs(&s->source, s->installer->copy->project->path))

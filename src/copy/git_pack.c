@@ -45,7 +45,7 @@ static int by_origin(const void *a, const void *b)
 
 static int by_id(const void *a, const void *b)
 {
-	return git_oid_cmp(&((const struct member *)a)->object->id, &((const struct member *)b)->object->id);
+	return atl_git2()->oid_cmp(&((const struct member *)a)->object->id, &((const struct member *)b)->object->id);
 }
 
 static void add_header(struct atl_buf *out, git_object_t type, uint64_t size)

@@ -120,9 +120,9 @@ static void list_included(struct atl_list *files, const char *file)
 	git_config_iterator *entries = NULL;
 	git_config_entry *entry;
 
-	if (git_config_open_ondisk(&config, file) == 0)
-		git_config_iterator_new(&entries, config);
-	while (entries && git_config_next(&entry, entries) == 0) {
+	if (atl_git2()->config_open_ondisk(&config, file) == 0)
+		atl_git2()->config_iterator_new(&entries, config);
+	while (entries && atl_git2()->config_next(&entry, entries) == 0) {
 		const char *value = entry->value;
 
 		if (!value || !atl_starts_with(entry->name, "include") || !atl_ends_with(entry->name, ".path"))
@@ -132,8 +132,8 @@ static void list_included(struct atl_list *files, const char *file)
 
 		atl_list_add_once(files, path);
 	}
-	git_config_iterator_free(entries);
-	git_config_free(config);
+	atl_git2()->config_iterator_free(entries);
+	atl_git2()->config_free(config);
 }
 
 static struct atl_hex stamp_files(const struct atl_list *files)
@@ -149,9 +149,10 @@ static void copy_setting(cJSON *out, git_config *config, const char *key, bool i
 {
 	git_buf value = { 0 };
 
-	if ((is_path ? git_config_get_path(&value, config, key) : git_config_get_string_buf(&value, config, key)) == 0)
+	if ((is_path ? atl_git2()->config_get_path(&value, config, key)
+		     : atl_git2()->config_get_string_buf(&value, config, key)) == 0)
 		atl_json_put_text(out, key, value.ptr);
-	git_buf_dispose(&value);
+	atl_git2()->buf_dispose(&value);
 }
 
 static void read_settings(cJSON *out, const struct atl_git_source *source)
@@ -161,18 +162,19 @@ static void read_settings(cJSON *out, const struct atl_git_source *source)
 	git_repository *repository = NULL;
 	git_config *config = NULL;
 
-	git_repository_open_bare(&repository, source->git_dir);
-	if ((!repository || git_repository_config(&config, repository) < 0) && git_config_open_default(&config) == 0)
-		git_config_add_file_ondisk(config, local, GIT_CONFIG_LEVEL_LOCAL, NULL, 0);
+	atl_git2()->repository_open_bare(&repository, source->git_dir);
+	if ((!repository || atl_git2()->repository_config(&config, repository) < 0) &&
+	    atl_git2()->config_open_default(&config) == 0)
+		atl_git2()->config_add_file_ondisk(config, local, GIT_CONFIG_LEVEL_LOCAL, NULL, 0);
 	if (config) {
-		git_config_add_file_ondisk(config, own, GIT_CONFIG_LEVEL_APP, repository, 0);
+		atl_git2()->config_add_file_ondisk(config, own, GIT_CONFIG_LEVEL_APP, repository, 0);
 		for (size_t i = 0; i < ATL_COUNT(plain_settings); i++)
 			copy_setting(out, config, plain_settings[i], false);
 		for (size_t i = 0; i < ATL_COUNT(path_settings); i++)
 			copy_setting(out, config, path_settings[i], true);
 	}
-	git_config_free(config);
-	git_repository_free(repository);
+	atl_git2()->config_free(config);
+	atl_git2()->repository_free(repository);
 }
 
 /* The files are stamped before they are read, so that a change in between is seen next time. */

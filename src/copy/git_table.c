@@ -11,7 +11,7 @@ static void **slot_for(const struct atl_git_table *table, const git_oid *id)
 	for (;; at++) {
 		void **slot = &table->slots[at & (table->slot_count - 1)];
 
-		if (!*slot || git_oid_equal(*slot, id))
+		if (!*slot || atl_git2()->oid_equal(*slot, id))
 			return slot;
 	}
 }

@@ -23,11 +23,11 @@ git_oid atl_git_view_make(struct atl_git_view *view, git_object_t type, const st
 bool atl_git_view_read(struct atl_buf *out, const struct atl_git_view *view, const git_oid *id, git_object_t type)
 {
 	git_odb_object *object = NULL;
-	bool found = git_odb_read(&object, view->odb, id) == 0 && git_odb_object_type(object) == type;
+	bool found = atl_git2()->odb_read(&object, view->odb, id) == 0 && atl_git2()->odb_object_type(object) == type;
 
 	if (found)
-		atl_buf_add(out, git_odb_object_data(object), git_odb_object_size(object));
-	git_odb_object_free(object);
+		atl_buf_add(out, atl_git2()->odb_object_data(object), atl_git2()->odb_object_size(object));
+	atl_git2()->odb_object_free(object);
 	return found;
 }
 
@@ -36,7 +36,7 @@ void atl_git_view_set_head(struct atl_git_view *view, const char *branch)
 	struct atl_hex commit = atl_git_hex(&view->head.shown);
 
 	atl_buf_addf(&view->head_file, "%s%s\n", branch ? "ref: " : "", branch ? branch : commit.text);
-	if (branch && !git_oid_is_zero(&view->head.shown))
+	if (branch && !atl_git2()->oid_is_zero(&view->head.shown))
 		atl_buf_addf(&view->refs, "%s %s\n", commit.text, branch);
 }
 
@@ -127,6 +127,6 @@ void atl_git_view_release(struct atl_git_view *view)
 	atl_buf_release(&view->refs);
 	atl_buf_release(&view->shallow);
 	atl_buf_release(&view->excludes);
-	git_odb_free(view->odb);
-	git_repository_free(view->repository);
+	atl_git2()->odb_free(view->odb);
+	atl_git2()->repository_free(view->repository);
 }

@@ -189,15 +189,40 @@ static bool begin_writing(struct atl_blobs *blobs, struct atl_error *err)
 	return atl_disk_create(&blobs->writing, blobs->dir, name, 0600, err);
 }
 
-static bool flush(struct atl_blobs *blobs, struct atl_error *err)
+/* Bytes that have their place in the pack, so that they can be written while other threads go on. */
+struct batch {
+	struct atl_buf bytes;
+	uint64_t offset;
+};
+
+static void batch_release(struct batch *batch)
 {
-	if (!atl_disk_write_at(blobs->writing, blobs->pending.data, blobs->pending.len, blobs->written, err))
-		return false;
+	atl_buf_release(&batch->bytes);
+}
+
+static struct batch take_pending(struct atl_blobs *blobs)
+{
+	struct batch batch = { blobs->pending, blobs->written };
+
 	blobs->written += blobs->pending.len;
-	atl_buf_cut(&blobs->pending, 0);
-	if (blobs->written / LARGE % WRITE_OUT_EVERY == WRITE_OUT_EVERY - 1)
+	blobs->pending = (struct atl_buf){ 0 };
+	return batch;
+}
+
+static bool write_batch(const struct atl_blobs *blobs, const struct batch *batch, struct atl_error *err)
+{
+	if (!atl_disk_write_at(blobs->writing, batch->bytes.data, batch->bytes.len, batch->offset, err))
+		return false;
+	if (batch->offset / LARGE % WRITE_OUT_EVERY == WRITE_OUT_EVERY - 1)
 		atl_os_start_writeback(blobs->writing);
 	return true;
+}
+
+static bool flush(struct atl_blobs *blobs, struct atl_error *err)
+{
+	ATL_AUTO(batch) batch = take_pending(blobs);
+
+	return write_batch(blobs, &batch, err);
 }
 
 static void note_piece(struct atl_blobs *blobs, const struct atl_content *content)
@@ -224,6 +249,24 @@ static bool settle_large(struct atl_blobs *blobs, const struct atl_content *cont
 	return true;
 }
 
+static bool add_small(struct batch *full, struct atl_blobs *blobs, const struct atl_content *content, const void *data,
+		      struct atl_error *err)
+{
+	LOCK(blobs);
+
+	if (find(blobs, &content->hash))
+		return true;
+	if (!begin_writing(blobs, err))
+		return false;
+	note_piece(blobs, content);
+	if (!blobs->pending.cap)
+		atl_buf_reserve(&blobs->pending, 2 * (size_t)LARGE);
+	atl_buf_add(&blobs->pending, data, (size_t)content->size);
+	if (blobs->pending.len >= LARGE)
+		*full = take_pending(blobs);
+	return true;
+}
+
 bool atl_blobs_put(struct atl_content *out, struct atl_blobs *blobs, const void *data, size_t len,
 		   struct atl_error *err)
 {
@@ -237,15 +280,9 @@ bool atl_blobs_put(struct atl_content *out, struct atl_blobs *blobs, const void 
 		return atl_disk_create(&fd, blobs->dir, aside.text, 0600, err) && atl_disk_write(fd, data, len, err) &&
 		       settle_large(blobs, out, fd, aside.text, err);
 	}
-	LOCK(blobs);
+	ATL_AUTO(batch) full = { 0 };
 
-	if (find(blobs, &out->hash))
-		return true;
-	if (!begin_writing(blobs, err))
-		return false;
-	note_piece(blobs, out);
-	atl_buf_add(&blobs->pending, data, len);
-	return blobs->pending.len < LARGE || flush(blobs, err);
+	return add_small(&full, blobs, out, data, err) && (!full.bytes.len || write_batch(blobs, &full, err));
 }
 
 /* With no hash, any piece of that size will do. */
