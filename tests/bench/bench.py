@@ -147,8 +147,9 @@ def history():
     def forget_view():
         discard("clone", *ROOM.glob("state/projects/*/git"), *ROOM.glob("state/projects/*/copies/*/tree/.git"))
 
+    clone = ["git", "clone", "-q", "--no-local", "--depth", "1", root, "clone"]
     compare("First git view / git clone --depth 1", 2, 5, lambda: call(*RUN, "--", "true", cwd=root),
-            lambda: call("git", "clone", "-q", "--no-local", "--depth", "1", root, "clone"), between=forget_view, warm=0)
+            lambda: call(*clone), between=forget_view, warm=0)
 
 
 def compiling():

@@ -1,5 +1,6 @@
 """A later job gets the project as it is then, and nothing of an earlier job."""
 
+import ctypes
 import os
 import signal
 import time
@@ -27,7 +28,8 @@ def test_only_what_changed_is_copied_again(w):
 
 
 def test_nothing_that_a_job_did_survives_into_the_next(w):
-    names = ["same", "gone", "mode", "moved", "linked", "to-folder", "sub/deep/file", "shut/file", "swap-a/f", "swap-b/f"]
+    names = ["same", "gone", "mode", "moved", "linked", "to-folder", "sub/deep/file", "shut/file"]
+    names += ["swap-a/f", "swap-b/f"]
     w.write({name: name[:6].ljust(6) for name in names} | {"to-link/file": "x", ".gitignore": "*.o\n"})
     let_the_clock_tick()
     before = w.sh(LISTING).out
@@ -118,7 +120,8 @@ def test_stop_ends_a_job_and_freezes_its_work(w):
     assert "no jobs yet" in w.atl("stop", code=2).err
     job = w.pause("echo work > new; trap '' TERM INT")
     stopped = w.atl("stop", "--json")
-    assert (stopped.job["outcome"], stopped.job["stopped_by"]) == ("stopped", "stop") and stopped.files.keys() == {"new"}
+    assert (stopped.job["outcome"], stopped.job["stopped_by"]) == ("stopped", "stop")
+    assert stopped.files.keys() == {"new"}
     w.finish(job, 137)
     assert "not running" in w.atl("stop", stopped.job["id"], code=1).err
 
@@ -146,3 +149,20 @@ def test_a_shell_revisits_a_job_that_has_ended_and_changes_nothing(w):
     assert seen == "job\nnew\nold\nsub\n"
     assert [listed["change"]["digest"] for listed in w.atl("jobs", "--json").json["jobs"]] == [job["change"]["digest"]]
     assert snapshot(w.project) == before and w.sh("cat old").out == "old\n"
+
+
+def test_many_patterns_cost_no_more_walks_than_one(w):
+    w.write({f"sub/secret{n}": "decoy" for n in range(40)})
+    libc = ctypes.CDLL(None)
+
+    def looks_into_folder(*patterns):
+        watch = libc.inotify_init1(os.O_NONBLOCK)
+        # Opening and closing, since the kernel merges events of one kind that follow each other.
+        libc.inotify_add_watch(watch, bytes(w.project / "sub"), 0x30)
+        assert w.sh("ls sub", *(word for pattern in patterns for word in ["--hide", pattern])).out == ""
+        events = os.read(watch, 1 << 16)
+        os.close(watch)
+        return len(events)
+
+    looks_into_folder("secret*")
+    assert looks_into_folder(*(f"secret{n}" for n in range(40))) == looks_into_folder("secret*")

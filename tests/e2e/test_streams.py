@@ -3,9 +3,11 @@
 import fcntl
 import os
 import select
+import signal
 import struct
 import subprocess
 import termios
+import time
 
 import pytest
 
@@ -154,3 +156,23 @@ def test_a_job_cannot_type_into_the_users_shell(w, terminal):
     terminal.run(PYTHON, "-c", "import fcntl, termios; fcntl.ioctl(0, termios.TIOCSTI, b'\\n')")
     assert terminal.end() == 1 and b"PermissionError" in terminal.seen
     assert fcntl.ioctl(terminal.inner, termios.FIONREAD, b"    ") == bytes(4)
+
+
+def test_a_long_copy_shows_a_progress_bar_and_clears_it(w, terminal):
+    w.write({name: name for name in "abcd"})
+    w.env["ATL_FAULT"] = "stop:copy.read:1"
+    terminal.start(*w.command("run", "--", "true", fault=True))
+    w.stopped(terminal.process)
+    time.sleep(1.05)
+    terminal.process.send_signal(signal.SIGCONT)
+    assert terminal.end() == 0
+    assert b"atl: copying [########" in terminal.seen and b"] 25%\x1b[K\r\x1b[K" in terminal.seen
+
+
+def test_the_terminal_is_put_back_when_the_job_is_ended_from_outside(w, terminal):
+    before = termios.tcgetattr(terminal.inner)
+    terminal.run("sh", "-c", r"printf '\033[?1049h\033[?25l\033[4hdrawn'; sleep 60")
+    terminal.expect(b"drawn")
+    w.atl("stop")
+    assert terminal.end() == 137
+    assert terminal.seen == b"\x1b[?1049l\x1b[?25h\x1b[4l" and termios.tcgetattr(terminal.inner) == before
