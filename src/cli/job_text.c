@@ -22,7 +22,7 @@ void atl_print_opening(struct atl_cli *cli, const struct atl_opening *opening)
 
 	atl_say(cli, ATL_BOLD, "job %s in the %s fence, task %.16s", opening->job->id.text,
 		atl_tier_name(opening->plan->tier), opening->task->fingerprint);
-	atl_say(cli, ATL_PLAIN, "reaches: a copy of %s (%" PRIu64 " file%s), system programs, no network", project,
+	atl_say(cli, ATL_PLAIN, "reaches: a copy of %s (%" PRIu64 " file%s), programs, no network", project,
 		copy->files, atl_plural(copy->files));
 	say_names(cli, "also reads", &opening->plan->named);
 	if (!copy->hidden.len)

@@ -26,6 +26,29 @@ static void write_styled(FILE *stream, enum atl_style style, const char *text, s
 		fputs(atl_buf_text(&safe), stream);
 }
 
+/* On a terminal, a sentence that follows a label breaks between words. */
+static void write_wrapped(enum atl_style style, size_t label_len, const char *text)
+{
+	enum { INDENT = 5, NARROWEST = 40 };
+	struct winsize size = { 0 };
+	size_t columns =
+		ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col >= NARROWEST ? size.ws_col : SIZE_MAX;
+
+	for (size_t room = columns - label_len; strlen(text) > room; room = columns - INDENT) {
+		size_t len = room;
+
+		while (len && text[len] != ' ')
+			len--;
+		len = len ? len : strcspn(text + 1, " ") + 1;
+		if (!text[len])
+			break;
+		write_styled(stderr, style, text, len);
+		fprintf(stderr, "\n%*s", INDENT, "");
+		text += len + 1;
+	}
+	write_styled(stderr, style, text, strlen(text));
+}
+
 static void clear_bar(struct atl_cli *cli)
 {
 	if (cli->bar_shown) {
@@ -72,9 +95,12 @@ void atl_say(struct atl_cli *cli, enum atl_style style, const char *format, ...)
 	va_start(args, format);
 	atl_buf_addv(&text, format, args);
 	va_end(args);
-	if (cli->stream == stderr)
+	if (cli->stream == stderr && atl_speaks(cli)) {
 		atl_put(cli, ATL_DIM, "atl: ");
-	atl_put_bytes(cli, style, text.data, text.len);
+		write_wrapped(style, strlen("atl: "), text.data);
+	} else {
+		atl_put_bytes(cli, style, text.data, text.len);
+	}
 	atl_end_line(cli);
 }
 
@@ -89,7 +115,7 @@ static void complain(struct atl_cli *cli, enum atl_style style, const char *labe
 	clear_bar(cli);
 	fflush(stdout);
 	write_styled(stderr, style, label, strlen(label));
-	write_styled(stderr, ATL_PLAIN, text, strlen(text));
+	write_wrapped(ATL_PLAIN, strlen(label), text);
 	fputc('\n', stderr);
 }
 
