@@ -25,6 +25,7 @@ struct atl_copy_report {
 	uint64_t files, bytes;
 	uint64_t copied;	    /* files that were not there already */
 	bool store_is_untidy;	    /* the project's stored content has outgrown what its copies need */
+	struct atl_hash withheld;   /* of the names of all that the job may not read, within hidden folders too */
 	struct atl_list hidden;	    /* topmost paths; a folder ends in a slash */
 	struct atl_list unreadable; /* what could not be copied, each with the reason */
 	struct atl_list protect;    /* topmost protected files and folders in the copy */

@@ -27,6 +27,8 @@ struct atl_opening {
 bool atl_run(struct atl_job *job, struct atl_ending *ending, const struct atl_store *store,
 	     const struct atl_run_request *request, struct atl_error *err);
 
+/* As atl_drop, also for a dead job that cannot be frozen. It empties the project's package caches too. */
+bool atl_discard(const struct atl_store *store, struct atl_job *job, struct atl_error *err);
 /* Ends a running job, and waits until its change is frozen. */
 bool atl_stop(const struct atl_store *store, struct atl_job *job, struct atl_error *err);
 /* A shell in a running job's fence, on its live copy. */
@@ -60,6 +62,7 @@ enum atl_purpose {
 	ATL_TO_KEEP_MORE, /* keep, perhaps ignored files, which a job has also when it is not waiting */
 	ATL_TO_UNDO,
 	ATL_TO_STOP,
+	ATL_TO_ENTER, /* as to stop if any job is running, and else as to look */
 };
 
 /* Finds the job that was named, or with NULL the one that is meant. If several could be, they are in *choices. */

@@ -5,6 +5,7 @@
 #include <linux/magic.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -152,6 +153,13 @@ bool atl_os_trusts_ctime(int fd)
 	uint32_t type = (uint32_t)fs.f_type;
 
 	return type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC || type == BTRFS_SUPER_MAGIC;
+}
+
+pid_t atl_os_peer(int socket)
+{
+	struct ucred peer;
+
+	return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) == 0 ? peer.pid : -1;
 }
 
 int atl_os_pipe(int ends[2])

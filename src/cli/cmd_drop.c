@@ -6,7 +6,7 @@ static bool run(struct atl_cli *cli)
 
 	if (!atl_choose_job(&job, cli, ATL_TO_DECIDE))
 		return false;
-	bool dropped = atl_drop(&cli->store, &job, &cli->err);
+	bool dropped = atl_discard(&cli->store, &job, &cli->err);
 
 	atl_report_job(cli, &job);
 	if (dropped)

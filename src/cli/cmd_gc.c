@@ -18,7 +18,7 @@ static bool run(struct atl_cli *cli)
 	atl_json_put_int(cli->result, "busy_projects", (int64_t)result.busy);
 	atl_say(cli, ATL_BOLD, "Freed %s.", atl_size_text(result.freed).text);
 	if (result.pruned)
-		atl_say(cli, ATL_PLAIN, "%zu old job%s can no longer be undone.", result.pruned,
+		atl_say(cli, ATL_PLAIN, "Removed the content of %zu old job%s.", result.pruned,
 			atl_plural(result.pruned));
 	if (result.unkept)
 		atl_say(cli, ATL_PLAIN, "Left alone: %zu job%s with unkept work. See `atl jobs --all`.", result.unkept,
@@ -40,8 +40,8 @@ const struct atl_command atl_cmd_gc = {
 	.traits = ATL_NEEDS_STATE,
 	.usage = "[--older-than DAYS]",
 	.summary = "Free space, in all projects",
-	.details = "It removes kept copies, caches, and the content of old jobs that were kept.\n"
-		   "It never touches unkept work, locked tasks or the ledger.",
+	.details = "It removes kept copies, caches, and the content of old kept or empty jobs.\n"
+		   "It never touches a waiting job, locked tasks or the ledger.",
 	.example = "atl gc --older-than 7",
 	.options = options,
 };

@@ -8,7 +8,7 @@ static bool run(struct atl_cli *cli)
 	struct atl_ending ending;
 	int output = cli->json ? STDERR_FILENO : STDOUT_FILENO;
 
-	if (!atl_choose_job(&job, cli, ATL_TO_LOOK))
+	if (!atl_choose_job(&job, cli, ATL_TO_ENTER))
 		return false;
 	bool running = job.state == ATL_RUNNING;
 

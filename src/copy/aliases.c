@@ -55,6 +55,7 @@ bool atl_walk_sealed(int original, const char *path, void (*visit)(void *, const
 }
 
 struct found {
+	struct atl_hasher names;
 	struct identities targets, linked;
 };
 
@@ -62,6 +63,7 @@ static void note_sealed_entry(void *context, const struct atl_walk_item *item)
 {
 	struct found *found = context;
 
+	atl_hasher_add(&found->names, item->path, strlen(item->path) + 1);
 	if (S_ISLNK(item->st.st_mode))
 		add_target(&found->targets, item->dir, item->name, ATL_HIDDEN);
 	if (S_ISREG(item->st.st_mode) && item->st.st_nlink > 1)
@@ -92,13 +94,14 @@ static void apply(struct atl_manifest *manifest, struct identities *set)
 	}
 }
 
-bool atl_hide_aliases(struct atl_manifest *manifest, const struct atl_copy_report *report, int original,
+bool atl_hide_aliases(struct atl_manifest *manifest, struct atl_copy_report *report, int original,
 		      struct atl_error *err)
 {
 	struct found found = { 0 };
 	struct identities guarded = { 0 };
 	bool ok = true;
 
+	atl_hasher_start(&found.names, ATL_BLAKE2B);
 	add_target(&found.targets, AT_FDCWD, getenv(ATL_KEY_VARIABLE), ATL_HIDDEN);
 	atl_each (git_dir, &report->git_dirs)
 		add_target(&found.targets, AT_FDCWD, *git_dir, ATL_REPOSITORY);
@@ -117,6 +120,10 @@ bool atl_hide_aliases(struct atl_manifest *manifest, const struct atl_copy_repor
 				(struct identity){ (uint64_t)item->device, item->original.inode, ATL_HIDDEN };
 	apply(manifest, &found.linked);
 	apply(manifest, &guarded);
+	atl_each (item, &manifest->items)
+		if (item->presence == ATL_HIDDEN || item->presence == ATL_UNGRANTED)
+			atl_hasher_add(&found.names, item->path, strlen(item->path) + 1);
+	report->withheld = atl_hasher_end(&found.names);
 	free(found.targets.at);
 	free(found.linked.at);
 	free(guarded.at);

@@ -6,7 +6,15 @@
 
 #include "private.h"
 
-enum { READ_ATTEMPTS = 5, READ_WHOLE_BELOW = 1 << 20, BATCH = 128, MOST_THREADS = 4, UNTIDY_SLACK = 256 << 20 };
+enum {
+	READ_ATTEMPTS = 5,
+	WRITTEN_OUT_WITHIN_S = 120,
+	READ_WHOLE_BELOW = 1 << 20,
+	BATCH = 128,
+	NS_PER_S = 1000000000,
+	MOST_THREADS = 4,
+	UNTIDY_SLACK = 256 << 20
+};
 
 struct filler {
 	const struct atl_filling *filling;
@@ -70,8 +78,8 @@ static bool dress(struct worker *w, struct atl_item *item)
 {
 	const char *name = atl_path_base(item->path);
 	struct atl_owner owner = w->filler->filling->owner;
-	struct timespec mtime = { (time_t)(item->original.mtime_ns / 1000000000),
-				  (long)(item->original.mtime_ns % 1000000000) };
+	int64_t ns = (int64_t)item->original.mtime_ns, part = (ns % NS_PER_S + NS_PER_S) % NS_PER_S;
+	struct timespec mtime = { (time_t)((ns - part) / NS_PER_S), (long)part };
 	struct stat st;
 
 	if ((w->filler->gives_away && !atl_disk_chown(w->to, name, owner.uid, owner.gid, &w->err)) ||
@@ -88,6 +96,9 @@ static bool transfer(int *dst, bool *whole, struct worker *w, int src, const str
 {
 	bool small = st->st_size < READ_WHOLE_BELOW;
 
+	/* A write through a mapping moves no time stamp while its page is still waiting to be written out. */
+	if (st->st_ctime >= atl_now_ms() / 1000 - WRITTEN_OUT_WITHIN_S)
+		atl_os_start_writeback(src);
 	atl_buf_cut(&w->bytes, 0);
 	*whole = !small || atl_read_at(&w->bytes, src, 0, (size_t)st->st_size, &w->err);
 	if (atl_fault("copy.read"))

@@ -204,5 +204,6 @@ bool atl_copy_freeze(struct atl_change *out, const struct atl_copy *copy, struct
 	}
 	atl_progress(copy->store->observer, "comparing", f.seen, f.seen);
 	atl_change_order(out);
-	return atl_classify(out, &f.manifest, copy, err) && atl_change_save(out, copy->job_dir, err);
+	return atl_blobs_commit(out->blobs, err) && atl_classify(out, &f.manifest, copy, err) &&
+	       atl_change_save(out, copy->job_dir, err);
 }

@@ -78,7 +78,7 @@ bool atl_git_cache_open(int *out, const struct atl_copy *copy, const struct atl_
 
 /* git_index.c: the index file. */
 
-enum { ATL_GIT_ASSUME_UNCHANGED = 0x8000, ATL_GIT_SKIP_WORKTREE = 0x4000 };
+enum { ATL_GIT_SKIP_WORKTREE = 0x4000 };
 
 struct atl_git_entry {
 	char *path;

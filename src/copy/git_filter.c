@@ -4,10 +4,6 @@
  */
 #include "git.h"
 
-#define LFS_POINTER "version https://git-lfs.github.com/spec/"
-
-enum { MAX_LFS_POINTER = 1024 };
-
 /* A path that some tree has, judged once. */
 struct atl_git_place {
 	git_oid key;
@@ -275,14 +271,14 @@ static bool is_lfs_file(struct atl_git_filter *f, const struct atl_git_entry *en
 	ATL_AUTO(atl_buf) content = { 0 };
 	size_t size = is_blob(entry->mode) ? blob_of(f, &entry->id)->size : 0;
 
-	if (!size || size > MAX_LFS_POINTER)
+	if (!size || size > ATL_MAX_LFS_POINTER)
 		return false;
 	atl_autofree char *path = atl_path_join(f->view->head.root, entry->path);
 	const struct atl_item *item = atl_manifest_find(f->view->manifest, path);
 
 	return item && item->original.size != size &&
 	       atl_git_view_read(&content, f->view, &entry->id, GIT_OBJECT_BLOB) &&
-	       atl_starts_with(content.data, LFS_POINTER);
+	       atl_starts_with(content.data, ATL_LFS_POINTER);
 }
 
 static void filter_index_entry(struct atl_git_filter *f, struct atl_git_place *place, struct atl_git_entry entry);
@@ -307,8 +303,9 @@ static void filter_index_entry(struct atl_git_filter *f, struct atl_git_place *p
 	if (entry.mode == GIT_FILEMODE_TREE) {
 		expand_folder(f, place, &entry);
 	} else if (filter(&entry.id, f, place, entry.mode, false)) {
-		/* The job's git has no filter that would turn the file back into its pointer. */
-		entry.flags |= is_lfs_file(f, &entry) ? ATL_GIT_ASSUME_UNCHANGED : 0;
+		/* The job's git has no filter that would turn the file back into its pointer, so it has to leave it
+		 * alone. */
+		entry.more_flags |= is_lfs_file(f, &entry) ? ATL_GIT_SKIP_WORKTREE : 0;
 		entry.path = atl_strdup(entry.path);
 		*atl_push(&f->view->index) = entry;
 	}

@@ -83,6 +83,16 @@ static const char *name_risk(const struct judge *j, const struct atl_delta *delt
 	return is_new && atl_standing_is_hidden(standing) ? "a new file with a hidden name" : NULL;
 }
 
+static bool is_lfs_pointer(const struct judge *j, const struct atl_side *side)
+{
+	ATL_AUTO(atl_buf) content = { 0 };
+	struct atl_error ignored;
+
+	return side->type == ATL_FILE && atl_blobs_size(j->change->blobs, &side->hash) <= ATL_MAX_LFS_POINTER &&
+	       atl_blobs_read(&content, j->change->blobs, &side->hash, &ignored) &&
+	       atl_starts_with(content.data, ATL_LFS_POINTER);
+}
+
 static bool content_risk(const char **out, const struct judge *j, const struct atl_delta *delta,
 			 struct atl_standing standing, struct atl_error *err)
 {
@@ -90,6 +100,8 @@ static bool content_risk(const char **out, const struct judge *j, const struct a
 	const char *name = atl_path_base(delta->path);
 	bool is_link = delta->new.type == ATL_LINK, is_head = atl_streq(name, "HEAD");
 
+	if (delta->old.type == ATL_FILE && is_lfs_pointer(j, &delta->new) && !is_lfs_pointer(j, &delta->old))
+		*out = "it replaces a file with its LFS pointer";
 	if (!atl_side_has_content(&delta->new) || !(is_link || is_head || standing.if_secret) ||
 	    atl_blobs_size(j->change->blobs, &delta->new.hash) > SNIFFED)
 		return true;

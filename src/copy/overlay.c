@@ -1,5 +1,4 @@
 /* Writes a frozen change over a fresh copy, so that a shell can look at the tree as the job left it. */
-#include <errno.h>
 #include <unistd.h>
 
 #include "private.h"
@@ -19,15 +18,36 @@ static bool put(int dir, const char *name, const struct atl_change *change, cons
 	       atl_disk_chmod(fd, side->mode, err);
 }
 
+/* The user may have removed a folder since, and one that stays may be read-only. */
+static bool open_way(int *out, int tree, const char *path, struct atl_owner owner, struct atl_error *err)
+{
+	atl_autofree char *parts = atl_path_parent(path);
+	struct stat st;
+
+	*out = atl_open_dir(tree, "");
+	for (char *rest = parts, *part; (part = atl_split(&rest, '/'));) {
+		atl_autoclose int above = atl_take_fd(out);
+
+		if (!atl_disk_folder(out, above, part, err) ||
+		    (owner.uid != geteuid() && !atl_disk_chown(above, part, owner.uid, owner.gid, err)) ||
+		    (fstat(*out, &st) == 0 && !atl_disk_chmod(*out, (st.st_mode & 0777) | 0700, err)))
+			return false;
+	}
+	return true;
+}
+
 static bool overlay(int tree, const struct atl_change *change, const struct atl_delta *delta, struct atl_owner owner,
 		    struct atl_error *err)
 {
 	const char *name = atl_path_base(delta->path);
-	atl_autoclose int dir = atl_open_parent(tree, delta->path);
+	atl_autoclose int dir = delta->new.type == ATL_ABSENT ? atl_open_parent(tree, delta->path) : -1;
 	struct stat st;
 
-	if (dir < 0)
-		return delta->new.type == ATL_ABSENT || atl_fail_errno(err, ATL_E_JOB_STATE, "cannot open its folder");
+	if (dir < 0 && delta->new.type == ATL_ABSENT)
+		return true;
+	atl_close(&dir);
+	if (!open_way(&dir, tree, delta->path, owner, err))
+		return false;
 	bool stays =
 		delta->new.type == ATL_DIR &&fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(st.st_mode);
 

@@ -4,6 +4,10 @@
 
 #include "atl/copy.h"
 
+#define ATL_LFS_POINTER "version https://git-lfs.github.com/spec/"
+
+enum { ATL_MAX_LFS_POINTER = 1024 };
+
 /* ignore.c: git's ignore rules and tracked files, as they were at the start. */
 
 struct atl_ignore_dir {
@@ -143,7 +147,7 @@ void atl_note_unreadable(struct atl_copy_report *report, struct atl_item *item, 
 
 /* aliases.c: hides the other names of hidden things. */
 
-bool atl_hide_aliases(struct atl_manifest *manifest, const struct atl_copy_report *report, int original,
+bool atl_hide_aliases(struct atl_manifest *manifest, struct atl_copy_report *report, int original,
 		      struct atl_error *err);
 /* Calls visit for all below a sealed folder of the original, passing over what cannot be read. */
 bool atl_walk_sealed(int original, const char *path, void (*visit)(void *, const struct atl_walk_item *), void *context,

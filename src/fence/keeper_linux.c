@@ -169,7 +169,7 @@ _Noreturn static void finish(const struct keeper *k, enum atl_news_kind kind, in
 	_exit(0);
 }
 
-static void reap(const struct keeper *k)
+static void reap(struct keeper *k)
 {
 	int status;
 
@@ -180,6 +180,8 @@ static void reap(const struct keeper *k)
 			continue;
 		if (WIFSTOPPED(status))
 			tell(k, ATL_NEWS_PAUSED, WSTOPSIG(status));
+		else if (k->next_look && atl_usage_over_disk(&k->usage, k->launch->plan))
+			finish(k, ATL_NEWS_OVER_LIMIT, ATL_LIMIT_DISK);
 		else
 			finish(k, ATL_NEWS_ENDED, WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
 	}

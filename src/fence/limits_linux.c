@@ -42,7 +42,8 @@ cJSON *atl_plan_limits(const struct atl_plan *plan)
 	cJSON *limits = atl_json_array();
 	struct atl_policy policy = atl_policy_of(plan);
 	bool shared = policy.shared;
-	atl_autofree char *processes = atl_format("runs at most %" PRIu64 " processes", plan->budget.processes);
+	atl_autofree char *processes =
+		atl_format("runs at most %" PRIu64 " processes and threads", plan->budget.processes);
 
 	add_held(limits, "write", "writes only the copy, a private home and TMPDIR", shared);
 	add_held(limits, "read", "cannot read the original, your home or atl's state", false);

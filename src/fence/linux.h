@@ -93,6 +93,7 @@ struct atl_usage {
 };
 
 struct atl_usage atl_usage_start(const struct atl_plan *plan);
+bool atl_usage_over_disk(struct atl_usage *usage, const struct atl_plan *plan);
 enum atl_limit atl_usage_check(struct atl_usage *usage, const struct atl_plan *plan);
 
 /* keeper_linux.c and command_linux.c: the fence's two processes. */

@@ -58,6 +58,15 @@ bool atl_active_await(const struct atl_store *store, const struct atl_job *job, 
 	       atl_disk_lock(&lock, active, name, ATL_LOCK_WAIT_EXISTING, err);
 }
 
+bool atl_active_seize(int *out, const struct atl_store *store, const struct atl_job *job, struct atl_error *err)
+{
+	atl_autofree char *name = marker_name(job);
+	atl_autoclose int active = -1;
+
+	return atl_disk_folder(&active, store->dir, ACTIVE, err) &&
+	       atl_disk_lock(out, active, name, ATL_LOCK_TRY_EXISTING, err);
+}
+
 static bool clear_away(const struct atl_store *store, const struct atl_job *job, struct atl_error *err)
 {
 	atl_autofree char *name = marker_name(job);
@@ -97,7 +106,8 @@ static bool freeze(struct atl_change *out, const struct atl_store *store, const 
 	if (atl_exists(job_dir, ATL_CHANGE_FILE))
 		return atl_change_load(out, job_dir, NULL, err);
 	if (atl_place_open(&place, &tree, job->place, false, err)) {
-		if (!atl_task_load(&task, store, job->fingerprint, err) ||
+		/* What an earlier attempt stored may be what filled the disk. */
+		if (!atl_change_discard_content(job_dir, err) || !atl_task_load(&task, store, job->fingerprint, err) ||
 		    !atl_copy_freeze(out, &(struct atl_copy){ store, &job->project, &task, job_dir, place, tree }, err))
 			return false;
 		atl_copy_shed(tree, out);
@@ -248,5 +258,6 @@ void atl_recover(const struct atl_store *store)
 	atl_each (marker, &markers)
 		if (strlen(*marker) == id_at + ATL_ID_SIZE - 1 && !recover_job(store, active, *marker, &err))
 			atl_tell(store->observer, ATL_EVENT_WARNING,
-				 "job %s has lost its atl, and cannot be frozen yet: %s", *marker + id_at, err.message);
+				 "job %s has lost its atl, and cannot be frozen yet (`atl drop` gives it up): %s",
+				 *marker + id_at, err.message);
 }

@@ -18,7 +18,13 @@ enum { KEY_DIGITS = 32 };
 static struct atl_hex key_of(const struct atl_task *task, const struct atl_copy_report *copy)
 {
 	static const enum atl_task_list rules[] = {
-		ATL_READ,  ATL_HIDE, ATL_UNHIDE, ATL_DEFAULT_HIDE, ATL_DEFAULT_HIDE_IF_SECRET, ATL_DEFAULT_NEVER_HIDE,
+		ATL_READ,
+		ATL_CHANGE,
+		ATL_HIDE,
+		ATL_UNHIDE,
+		ATL_DEFAULT_HIDE,
+		ATL_DEFAULT_HIDE_IF_SECRET,
+		ATL_DEFAULT_NEVER_HIDE,
 		ATL_MOUNT,
 	};
 	ATL_AUTO(atl_buf) text = { 0 };
@@ -28,8 +34,7 @@ static struct atl_hex key_of(const struct atl_task *task, const struct atl_copy_
 			atl_buf_addf(&text, "rule%zu %zu %s\n", i, strlen(*rule), *rule);
 	atl_each (variable, &task->lists[ATL_ENV])
 		atl_buf_addf(&text, "variable %.*s\n", (int)strcspn(*variable, "="), *variable);
-	atl_each (name, &copy->hidden)
-		atl_buf_addf(&text, "hidden %zu %s\n", strlen(*name), *name);
+	atl_buf_addf(&text, "withheld %s\n", atl_hash_hex(&copy->withheld).text);
 	struct atl_hex key = atl_sha256_hex(atl_buf_text(&text), text.len);
 
 	key.text[KEY_DIGITS] = '\0';

@@ -89,6 +89,18 @@ static bool prune_job(const struct collector *c, struct atl_job *job)
 	return atl_job_save(c->store, job, c->err) && atl_change_discard_content(dir, c->err);
 }
 
+static int64_t last_used(const struct atl_job *job)
+{
+	const struct atl_keep_mark *keep = atl_job_last_keep(job);
+
+	return keep ? keep->order : job->order;
+}
+
+static int by_last_use(const void *a, const void *b)
+{
+	return (last_used(a) > last_used(b)) - (last_used(a) < last_used(b));
+}
+
 /* A waiting or undone job has work that was never kept, and is never touched. */
 static bool prune_jobs(const struct collector *c, const char *project_id)
 {
@@ -99,17 +111,17 @@ static bool prune_jobs(const struct collector *c, const char *project_id)
 	memcpy(project.id, project_id, sizeof(project.id) - 1);
 	if (!atl_jobs_list(&jobs, c->store, &project, "", c->err))
 		return false;
+	atl_sort(&jobs, by_last_use);
 	atl_each_reverse (job, &jobs) {
-		const struct atl_keep_mark *keep = atl_job_last_keep(job);
-		bool old = atl_now_ms() - (keep ? keep->order : job->order) >= c->request->days * DAY_MS;
+		int64_t age = atl_now_ms() - last_used(job);
+		bool undoable = job->state == ATL_KEPT || (job->state == ATL_DROPPED && atl_job_last_keep(job));
 
 		c->result->unkept += job->state == ATL_WAITING || job->state == ATL_UNDONE;
-		if (job->pruned ||
-		    !(job->state == ATL_EMPTY || job->state == ATL_KEPT || (job->state == ATL_DROPPED && keep)))
+		if (job->pruned || !(undoable || job->state == ATL_EMPTY))
 			continue;
-		bool surplus = job->state == ATL_EMPTY ? ++empty > EMPTY_JOBS : ++settled > KEPT_JOBS;
+		bool surplus = undoable ? ++settled > KEPT_JOBS : ++empty > EMPTY_JOBS;
 
-		if ((old || surplus) && !prune_job(c, job))
+		if ((age >= c->request->days * DAY_MS || (surplus && age > DAY_MS)) && !prune_job(c, job))
 			return false;
 	}
 	return true;

@@ -48,6 +48,14 @@ static struct atl_job *latest_keep(const struct atl_jobs *jobs)
 	return latest;
 }
 
+static bool any_running(const struct atl_jobs *jobs)
+{
+	atl_each (job, jobs)
+		if (job->state == ATL_RUNNING)
+			return true;
+	return false;
+}
+
 /* With no job waiting, the newest may still be acted on: the user has just seen it. */
 static bool may_fall_back_on(const struct atl_job *newest, enum atl_purpose purpose)
 {
@@ -86,6 +94,8 @@ bool atl_pick_job(struct atl_job *out, struct atl_jobs *choices, const struct at
 		atl_error_set(err, ATL_E_NOT_FOUND, "%s has no jobs yet", project->path);
 		return atl_next(err, "Start one with `atl run -- COMMAND`, or see `atl jobs --all`.");
 	}
+	if (purpose == ATL_TO_ENTER)
+		purpose = any_running(&jobs) ? ATL_TO_STOP : ATL_TO_LOOK;
 	struct atl_job *chosen = purpose == ATL_TO_UNDO ? latest_keep(&jobs) : &jobs.at[jobs.len - 1];
 
 	if (purpose != ATL_TO_LOOK && purpose != ATL_TO_UNDO) {

@@ -46,6 +46,8 @@ bool atl_active_life_lock(int *out, int job_dir, enum atl_lock_mode mode, struct
 /* The ids of a project's jobs that have a marker. */
 bool atl_active_jobs(struct atl_list *out, const struct atl_store *store, const char *project_id,
 		     struct atl_error *err);
+/* Takes the marker's lock of a job whose supervisor is dead. *out is -1 for any other. */
+bool atl_active_seize(int *out, const struct atl_store *store, const struct atl_job *job, struct atl_error *err);
 /* Waits until the job's supervisor is done with it. */
 bool atl_active_await(const struct atl_store *store, const struct atl_job *job, struct atl_error *err);
 /* Removes a job whose command never started, and records why, unless that is NULL. */

@@ -189,7 +189,7 @@ static bool prepare(struct run *r, struct atl_error *err)
 	       atl_active_claim(&r->marker, r->store, job, err) && atl_job_create(&r->job_dir, r->store, job, err) &&
 	       atl_active_life_lock(&r->life, r->job_dir, ATL_LOCK_WAIT_EXISTING, err) && choose_tier(r, err) &&
 	       make_folders(r, err) && (!task->lists[ATL_MOUNT].len || make_plan(r, err)) && make_copy(r, err) &&
-	       make_plan(r, err) && atl_caches_lend(r->store, r->job, task, &r->copy, err) &&
+	       make_plan(r, err) && (r->revisited || atl_caches_lend(r->store, r->job, task, &r->copy, err)) &&
 	       atl_furnish(&r->plan, task, &r->copy, err);
 }
 

@@ -15,10 +15,7 @@ bool atl_stop(const struct atl_store *store, struct atl_job *job, struct atl_err
 {
 	atl_autoclose int line = -1;
 
-	/* If nobody answers, the job is ending by itself. */
-	if (!call(&line, store, job, ATL_REQUEST_STOP, err) && job->state != ATL_RUNNING)
-		return false;
-	if (!atl_active_await(store, job, err))
+	if (!call(&line, store, job, ATL_REQUEST_STOP, err) || !atl_active_await(store, job, err))
 		return false;
 	atl_recover(store);
 	return atl_job_reload(job, store, err) && atl_job_is_frozen(job, err);

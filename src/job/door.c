@@ -1,4 +1,5 @@
 /* A socket in the job's folder, through which its owner's other commands reach the supervisor. No job can. */
+#include <signal.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -7,7 +8,7 @@
 
 #define NAME "door"
 
-enum { PATIENCE_MS = 1000 };
+enum { PATIENCE_MS = 5000 };
 
 /* A socket's path is short, so it is named from within its folder. */
 static int at_door(int dir, int (*act)(int, const struct sockaddr *, socklen_t))
@@ -48,13 +49,29 @@ void atl_door_close(int *door, int dir)
 	atl_close(door);
 }
 
+static bool receive_byte(unsigned char *out, int line)
+{
+	return poll(&(struct pollfd){ line, POLLIN, 0 }, 1, PATIENCE_MS) == 1 && read(line, out, 1) == 1;
+}
+
 bool atl_door_knock(int *out, int job_dir, enum atl_request request, struct atl_error *err)
 {
 	unsigned char byte = (unsigned char)request;
 
 	*out = at_door(job_dir, connect_to);
-	return (*out >= 0 && write(*out, &byte, 1) == 1) ||
-	       atl_fail_errno(err, ATL_E_JOB_STATE, "the job does not answer");
+	if (*out < 0 || write(*out, &byte, 1) != 1) {
+		atl_error_set(err, ATL_E_JOB_STATE, "the job is ending: its output is being read, or its work frozen");
+		return atl_next(err, "Wait a moment, then see `atl jobs`.");
+	}
+	pid_t supervisor = request == ATL_REQUEST_STOP ? atl_os_peer(*out) : -1;
+
+	/* It may have been suspended with Ctrl-Z. */
+	if (supervisor > 0)
+		kill(supervisor, SIGCONT);
+	if (receive_byte(&byte, *out))
+		return true;
+	atl_error_set(err, ATL_E_JOB_STATE, "the job does not answer");
+	return atl_next(err, "If it was suspended with Ctrl-Z, bring it back with `fg`.");
 }
 
 enum atl_request atl_door_answer(int *line, int door)
@@ -62,7 +79,8 @@ enum atl_request atl_door_answer(int *line, int door)
 	unsigned char byte = ATL_REQUEST_NONE;
 
 	*line = accept(door, NULL, NULL);
-	if (*line < 0 || poll(&(struct pollfd){ *line, POLLIN, 0 }, 1, PATIENCE_MS) != 1 || read(*line, &byte, 1) != 1)
+	/* The answer fails if the caller has given up waiting, and the request is then void. */
+	if (*line < 0 || !receive_byte(&byte, *line) || write(*line, &byte, 1) != 1)
 		return ATL_REQUEST_NONE;
 	return byte == ATL_REQUEST_STOP || byte == ATL_REQUEST_SHELL ? (enum atl_request)byte : ATL_REQUEST_NONE;
 }

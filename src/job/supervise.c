@@ -126,6 +126,7 @@ static void see_through(struct supervisor *s)
 	watch(s);
 	s->ending->elapsed_ms = atl_ticks_ms() - started;
 	atl_fenced_release(&s->fenced);
+	atl_door_close(&s->door, s->job_dir);
 	/* A slow reader may take its time, unless the job was told to end. */
 	if (!s->relay.raw)
 		atl_signals_restore();

@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "atl/store.h"
 
@@ -29,6 +30,7 @@ struct atl_blobs {
 	int reading;
 	size_t reading_pack;
 	pthread_mutex_t putting;
+	atomic_bool lost; /* a write failed, so the pack has a hole and must never be committed */
 };
 
 static void unlock(pthread_mutex_t **mutex)
@@ -209,10 +211,12 @@ static struct batch take_pending(struct atl_blobs *blobs)
 	return batch;
 }
 
-static bool write_batch(const struct atl_blobs *blobs, const struct batch *batch, struct atl_error *err)
+static bool write_batch(struct atl_blobs *blobs, const struct batch *batch, struct atl_error *err)
 {
-	if (!atl_disk_write_at(blobs->writing, batch->bytes.data, batch->bytes.len, batch->offset, err))
+	if (!atl_disk_write_at(blobs->writing, batch->bytes.data, batch->bytes.len, batch->offset, err)) {
+		blobs->lost = true;
 		return false;
+	}
 	if (batch->offset / LARGE % WRITE_OUT_EVERY == WRITE_OUT_EVERY - 1)
 		atl_os_start_writeback(blobs->writing);
 	return true;
@@ -342,6 +346,8 @@ bool atl_blobs_commit(struct atl_blobs *blobs, struct atl_error *err)
 {
 	ATL_AUTO(atl_buf) index = { 0 };
 
+	if (blobs->lost)
+		return atl_fail(err, ATL_E_IO, "some content could not be stored");
 	if (blobs->writing < 0)
 		return true;
 	atl_autofree char *name = atl_format("%s.index", blobs->packs.at[blobs->packs.len - 1]);

@@ -256,3 +256,10 @@ def test_what_cannot_be_used_gets_one_fresh_commit(w, kind):
         result = inside(w, script, "-C", root)
         assert result.out == f"## main\n1\n{content}" and "one fresh commit" in result.err
         assert ".git" not in result.err.replace(str(w.project / ".git"), "")
+
+
+def test_stashing_never_turns_a_fetched_file_into_its_pointer(w):
+    history(w, {"a": "a", "model.bin": f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 7\n"})
+    w.write({"model.bin": "weights"})
+    assert w.job("echo more >> a; git stash -q; git stash pop -q").files.keys() == {"a"}
+    assert w.job("git show HEAD:model.bin > model.bin").files["model.bin"]["held"] == "risky"

@@ -1,6 +1,8 @@
 """A later job gets the project as it is then, and nothing of an earlier job."""
 
 import ctypes
+import json
+import mmap
 import os
 import signal
 import time
@@ -110,6 +112,9 @@ def test_gc_frees_space_and_never_touches_unkept_work(w):
 def test_old_content_goes_by_itself(w):
     w.write({".gitignore": "*.o\n"})
     jobs = [w.job(f"echo {n} > a.o").job["id"] for n in range(6)]
+    for record in w.state.glob("projects/*/jobs/*/job.json"):
+        job = json.loads(record.read_text())
+        record.write_text(json.dumps(job | {"order": job["order"] - 2 * 86_400_000}))
     os.utime(w.state / "tidied", (0, 0))
     w.sh("true")
     assert "removed to free space" in w.atl("diff", jobs[0], code=1).err
@@ -166,3 +171,56 @@ def test_many_patterns_cost_no_more_walks_than_one(w):
 
     looks_into_folder("secret*")
     assert looks_into_folder(*(f"secret{n}" for n in range(40))) == looks_into_folder("secret*")
+
+
+def test_a_second_write_through_a_mapping_reaches_the_next_job(w):
+    w.write({"db": "AA", "old": ""})
+    os.utime(w.project / "old", (-1e8 - 0.5, -1e8 - 0.5))
+    with open(w.project / "db", "r+b") as file, mmap.mmap(file.fileno(), 2) as mapping:
+        mapping[0:1] = b"B"
+        let_the_clock_tick()
+        assert w.sh("cat db; stat -c %Y old").out == "BA-100000001\n"
+        mapping[:] = b"CC"
+    assert w.sh("cat db").out == "CC"
+
+
+def test_a_dead_job_that_cannot_be_frozen_can_be_dropped(w):
+    job = w.pause("echo work > new")
+    job.kill()
+    w.finish(job, -signal.SIGKILL)
+    dropped = w.atl("drop", "--json", fault="fail:disk.write:1")
+    assert "cannot be frozen yet" in dropped.err and dropped.job["state"] == "dropped"
+
+
+def test_stop_reaches_a_suspended_job_and_shell_prefers_a_running_one(w):
+    job = w.pause("echo live > new")
+    w.sh("true")
+    assert w.atl("shell", input=b"cat new").out == "live\n"
+    job.send_signal(signal.SIGSTOP)
+    w.stopped(job)
+    w.atl("stop")
+    w.finish(job, 137)
+
+
+def test_a_shell_makes_the_folders_that_the_jobs_files_need(w):
+    w.write({"gone/old": "", "shut/old": ""})
+    (w.project / "shut").chmod(0o555)
+    w.sh("echo a > gone/new; chmod u+w shut; echo b > shut/new; chmod u-w shut")
+    os.system(f"rm -r {w.project}/gone")
+    assert w.atl("shell", input=b"cat gone/new shut/new").out == "a\nb\n"
+
+
+def test_caches_forget_what_is_withheld_or_dropped(w):
+    w.write({"a/f": "", "b/f": "decoy", "pay.csv": "decoy", "secrets/pin": ""})
+    look = "cat ~/.cache/x || true"
+    w.sh("mkdir -p ~/.cache; cp b/f ~/.cache/x", "--read", "a", "--change", "b")
+    assert w.sh(look, "--read", "a").out == ""
+    w.sh("mkdir -p ~/.cache; cp pay.csv ~/.cache/x", "--hide", "secrets/")
+    assert w.sh(look, "--hide", "secrets/").out == "decoy"
+    (w.project / "pay.csv").rename(w.project / "secrets/pay.csv")
+    assert w.sh(look, "--hide", "secrets/").out == ""
+    w.sh("mkdir -p ~/.cache; echo job > ~/.cache/x; touch new")
+    w.atl("drop")
+    w.sh("true")
+    w.atl("shell", input=b"mkdir -p ~/.cache; echo shell > ~/.cache/x")
+    assert w.sh(look).out == ""

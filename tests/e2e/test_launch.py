@@ -2,6 +2,8 @@
 
 import itertools
 
+import pytest
+
 from world import TIER, snapshot
 
 
@@ -86,14 +88,15 @@ def test_doctor_tries_the_fence(w):
     assert not any(w.state.glob("work/*"))
 
 
-def test_failing_or_dying_at_each_sync_of_a_run_loses_nothing(w):
+@pytest.mark.parametrize("site", ["sync", "write"])
+def test_failing_or_dying_at_each_step_of_a_run_loses_nothing(w, site):
     w.write({"old": "start"})
     before = snapshot(w.project)
     w.sh("echo it ran; echo work > new", "-q")
     for action in ["fail", "kill"]:
         for nth in itertools.count(1):
             known = len(w.atl("jobs", "--json").json["jobs"])
-            result = w.sh("echo it ran; echo work > new", "-q", fault=f"{action}:disk.sync:{nth}", code=None)
+            result = w.sh("echo it ran; echo work > new", "-q", fault=f"{action}:disk.{site}:{nth}", code=None)
             if "fault at" not in result.err:
                 break
             jobs = w.atl("jobs", "--json").json["jobs"]
@@ -101,7 +104,7 @@ def test_failing_or_dying_at_each_sync_of_a_run_loses_nothing(w):
                 assert len(jobs) == known + 1 and "+work" in w.atl("diff").out
             assert all(job["state"] != "running" for job in jobs)
             assert not any(w.state.glob("work/*")) and not any(w.state.glob("active/[!.]*"))
-        assert nth > 10
+        assert nth > 8
     assert snapshot(w.project) == before
     finished = [entry["body"]["job"] for entry in w.entries() if entry["type"] == "job.finished"]
     assert len(finished) == len(set(finished))

@@ -33,3 +33,14 @@ def test_no_file_grows_past_its_limit(w):
     w.write({"task.json": '{"command": ["sh", "-c", "%s"], "budget": {"file_mb": 2}}' % grow})
     assert w.atl("run", "task.json", code=None).code == 128 + 25
     assert "whole number" in w.sh("true", "--max-file", "2GB", code=125).err
+
+
+def test_memory_is_counted_once_and_also_when_it_is_shared(w):
+    forks = "import os, time; held = b'x' * 60_000_000; [os.fork() for _ in range(2)]; time.sleep(0.7)"
+    w.atl("run", "--max-memory", "150", "--", PYTHON, "-c", forks)
+    shared = "import mmap, time; m = mmap.mmap(-1, 99 << 20); [m.write(bytes(2**20)) for _ in range(99)]; time.sleep(9)"
+    w.atl("run", "--max-memory", "60", "--", PYTHON, "-c", shared, code=124)
+
+
+def test_a_job_that_ends_over_its_disk_limit_has_not_succeeded(w):
+    assert w.job("fallocate -l 60M big", "--max-disk", "1", code=124).job["stopped_by"] == "disk"

@@ -32,6 +32,8 @@ void atl_os_start_writeback(int fd);
 /* A word that is different after each start of the machine, or NULL. */
 char *atl_os_boot_id(void);
 
+/* The process that listens at the other end of a Unix socket, or -1. */
+pid_t atl_os_peer(int socket);
 /* A pipe whose ends are closed on exec. */
 int atl_os_pipe(int ends[2]);
 /* Makes a pipe writable only while it is empty. */

@@ -1,0 +1,33 @@
+/* Dropping a job, with all that it could pass on to the next. */
+#include "private.h"
+
+/* Its change could not be frozen, perhaps for want of space. Without its copy it is frozen as empty. */
+static bool give_up_copy(const struct atl_store *store, struct atl_job *job, struct atl_error *err)
+{
+	atl_autoclose int lock = -1, dir = -1;
+
+	if (!atl_active_seize(&lock, store, job, err) || !atl_job_reload(job, store, err))
+		return false;
+	if (lock < 0 || job->state != ATL_RUNNING)
+		return true;
+	if (!atl_work_remove(job->place, err) || !atl_job_open(&dir, store, job, err) ||
+	    !atl_change_discard_content(dir, err))
+		return false;
+	atl_close(&lock);
+	atl_recover(store);
+	return true;
+}
+
+bool atl_discard(const struct atl_store *store, struct atl_job *job, struct atl_error *err)
+{
+	ATL_AUTO(atl_list) keys = { 0 };
+	atl_autoclose int caches = -1;
+
+	if ((job->state == ATL_RUNNING && !give_up_copy(store, job, err)) || !atl_drop(store, job, err) ||
+	    !atl_project_area(&caches, store, &job->project, "caches", err) || !atl_read_names(&keys, caches, err))
+		return false;
+	atl_each (key, &keys)
+		if (!atl_disk_remove_tree(caches, *key, err))
+			return false;
+	return true;
+}
