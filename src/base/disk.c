@@ -131,14 +131,16 @@ bool atl_disk_set_mtime(int dir, const char *name, struct timespec mtime, struct
 {
 	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, mtime };
 
-	return (!atl_fault("disk.time") && utimensat(dir, name, times, AT_SYMLINK_NOFOLLOW) == 0) ||
-	       atl_fail_errno(err, ATL_E_IO, "cannot set the time of %s", name);
+	return (!atl_fault("disk.time") &&
+		(name ? utimensat(dir, name, times, AT_SYMLINK_NOFOLLOW) : futimens(dir, times)) == 0) ||
+	       atl_fail_errno(err, ATL_E_IO, "cannot set the time of %s", name ? name : "a file");
 }
 
 bool atl_disk_chown(int dir, const char *name, uid_t uid, gid_t gid, struct atl_error *err)
 {
-	return (!atl_fault("disk.chown") && fchownat(dir, name, uid, gid, AT_SYMLINK_NOFOLLOW) == 0) ||
-	       atl_fail_errno(err, ATL_E_IO, "cannot set the owner of %s", name);
+	return (!atl_fault("disk.chown") &&
+		(name ? fchownat(dir, name, uid, gid, AT_SYMLINK_NOFOLLOW) : fchown(dir, uid, gid)) == 0) ||
+	       atl_fail_errno(err, ATL_E_IO, "cannot set the owner of %s", name ? name : "a file");
 }
 
 bool atl_disk_rename(int from_dir, const char *from, int to_dir, const char *to, enum atl_rename how,

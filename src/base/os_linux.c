@@ -125,6 +125,11 @@ void atl_os_start_writeback(int fd)
 	sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
+int atl_os_open_uncached(int dir, const char *name)
+{
+	return openat(dir, name, O_WRONLY | O_DIRECT | O_NOFOLLOW | O_CLOEXEC);
+}
+
 char *atl_os_boot_id(void)
 {
 	atl_autoclose int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);

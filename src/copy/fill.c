@@ -12,7 +12,7 @@ enum {
 	READ_WHOLE_BELOW = 1 << 20,
 	BATCH = 128,
 	NS_PER_S = 1000000000,
-	MOST_THREADS = 4,
+	THREADS = 8,
 	UNTIDY_SLACK = 256 << 20
 };
 
@@ -73,20 +73,25 @@ static bool lose(struct worker *w, struct atl_item *item, int errnum)
 	return true;
 }
 
-/* Build tools go by modification times, so the copy keeps them. */
-static bool dress(struct worker *w, struct atl_item *item)
+/* Build tools go by modification times, so the copy keeps them. fd is the open file, or -1. */
+static bool dress(struct worker *w, struct atl_item *item, int fd)
 {
-	const char *name = atl_path_base(item->path);
+	const char *name = fd < 0 ? atl_path_base(item->path) : NULL;
+	int at = fd < 0 ? w->to : fd;
 	struct atl_owner owner = w->filler->filling->owner;
 	int64_t ns = (int64_t)item->original.mtime_ns, part = (ns % NS_PER_S + NS_PER_S) % NS_PER_S;
 	struct timespec mtime = { (time_t)((ns - part) / NS_PER_S), (long)part };
 	struct stat st;
 
-	if ((w->filler->gives_away && !atl_disk_chown(w->to, name, owner.uid, owner.gid, &w->err)) ||
-	    !atl_disk_set_mtime(w->to, name, mtime, &w->err))
+	if ((w->filler->gives_away && !atl_disk_chown(at, name, owner.uid, owner.gid, &w->err)) ||
+	    !atl_disk_set_mtime(at, name, mtime, &w->err))
 		return false;
-	if (fstatat(w->to, name, &st, AT_SYMLINK_NOFOLLOW) < 0)
+	if ((name ? fstatat(at, name, &st, AT_SYMLINK_NOFOLLOW) : fstat(at, &st)) < 0)
 		return atl_fail_errno(&w->err, ATL_E_IO, "cannot look at the copy");
+	/* Most files get their mode when they are created. */
+	if (!name && (st.st_mode & 07777) != item->mode &&
+	    (!atl_disk_chmod(fd, item->mode, &w->err) || fstat(fd, &st) < 0))
+		return false;
 	item->copy = atl_stamp_of(&st);
 	return true;
 }
@@ -108,7 +113,7 @@ static bool transfer(int *dst, bool *whole, struct worker *w, int src, const str
 	if (*dst >= 0)
 		return true;
 	w->filler->cloning = false;
-	return atl_disk_create(dst, w->to, name, 0600, &w->err) &&
+	return atl_disk_create(dst, w->to, name, st->st_mode & 0777, &w->err) &&
 	       (small ? atl_disk_write(*dst, w->bytes.data, w->bytes.len, &w->err) : atl_disk_copy(*dst, src, &w->err));
 }
 
@@ -127,7 +132,7 @@ static bool settle_file(struct worker *w, struct atl_item *item, int dst, const 
 					     : item->stored && !atl_blobs_put_file(&content, store, dst, &w->err))
 		return false;
 	item->hash = content.hash;
-	return atl_disk_chmod(dst, item->mode, &w->err) && dress(w, item);
+	return dress(w, item, dst);
 }
 
 static bool copy_file(struct worker *w, struct atl_item *item)
@@ -172,7 +177,7 @@ static bool copy_link(struct worker *w, struct atl_item *item)
 		return false;
 	item->hash = content.hash;
 	item->stored = true;
-	return atl_disk_symlink(target, w->to, name, &w->err) && dress(w, item);
+	return atl_disk_symlink(target, w->to, name, &w->err) && dress(w, item, -1);
 }
 
 static bool create(struct worker *w, struct atl_item *item)
@@ -215,8 +220,9 @@ static void *work_aside(void *filler)
 static bool create_files(struct filler *f)
 {
 	const struct atl_observer *observer = f->filling->copy->store->observer;
-	size_t wanted = ATL_MIN(ATL_MIN((size_t)sysconf(_SC_NPROCESSORS_ONLN), MOST_THREADS), f->todo.len / BATCH);
-	pthread_t threads[MOST_THREADS];
+	/* More than there are processors, since on a cold cache each waits for the disk at every file. */
+	size_t wanted = ATL_MIN(THREADS, f->todo.len / BATCH);
+	pthread_t threads[THREADS];
 	size_t started = 0;
 
 	while (started + 1 < wanted && pthread_create(&threads[started], NULL, work_aside, f) == 0)
@@ -258,7 +264,7 @@ static bool dress_folders(struct filler *f)
 			continue;
 		atl_close(&w.to);
 		w.to = atl_open_parent(f->filling->copy->tree, item->path);
-		if (!atl_disk_chmod_at(w.to, atl_path_base(item->path), item->mode, &w.err) || !dress(&w, item))
+		if (!atl_disk_chmod_at(w.to, atl_path_base(item->path), item->mode, &w.err) || !dress(&w, item, -1))
 			return give_up(&w, item);
 	}
 	return true;

@@ -8,7 +8,7 @@
 
 #include "atl/store.h"
 
-enum { LARGE = 1 << 20, WRITE_OUT_EVERY = 16, RECORD_LEN = ATL_HASH_LEN + 16, MAX_INDEX = 1 << 30 };
+enum { LARGE = 1 << 20, RECORD_LEN = ATL_HASH_LEN + 16, MAX_INDEX = 1 << 30 };
 
 struct piece {
 	struct atl_hash hash;
@@ -25,6 +25,7 @@ struct atl_blobs {
 	size_t *slots, slot_count; /* a hash table of positions in pieces, each plus one */
 	size_t committed;	   /* pieces from here on are this writer's */
 	int writing;		   /* this writer's pack, the last of packs */
+	int uncached;		   /* the same pack, for whole blocks; or -1 */
 	uint64_t written;
 	struct atl_buf pending; /* bytes of the pack that follow `written` */
 	int reading;
@@ -141,6 +142,7 @@ bool atl_blobs_open(struct atl_blobs **out, int parent, const char *name, enum a
 				     .name = atl_strdup(name),
 				     .kind = kind,
 				     .writing = -1,
+				     .uncached = -1,
 				     .reading = -1,
 				     .putting = PTHREAD_MUTEX_INITIALIZER };
 	blobs->dir = atl_open_dir(parent, name);
@@ -165,6 +167,7 @@ void atl_blobs_free_at(struct atl_blobs **slot)
 	atl_close(&blobs->dir);
 	free(blobs->name);
 	atl_close(&blobs->writing);
+	atl_close(&blobs->uncached);
 	atl_close(&blobs->reading);
 	atl_list_release(&blobs->packs);
 	atl_buf_release(&blobs->pending);
@@ -188,43 +191,54 @@ static bool begin_writing(struct atl_blobs *blobs, struct atl_error *err)
 	atl_autofree char *name = atl_format("%s.pack", blobs->packs.at[blobs->packs.len - 1]);
 
 	blobs->written = 0;
-	return atl_disk_create(&blobs->writing, blobs->dir, name, 0600, err);
+	if (!atl_disk_create(&blobs->writing, blobs->dir, name, 0600, err))
+		return false;
+	blobs->uncached = atl_os_open_uncached(blobs->dir, name);
+	return true;
 }
 
 /* Bytes that have their place in the pack, so that they can be written while other threads go on. */
 struct batch {
-	struct atl_buf bytes;
+	char *bytes;
+	size_t len;
 	uint64_t offset;
 };
 
 static void batch_release(struct batch *batch)
 {
-	atl_buf_release(&batch->bytes);
+	free(batch->bytes);
 }
 
-static struct batch take_pending(struct atl_blobs *blobs)
+static struct batch take_pending(struct atl_blobs *blobs, size_t len)
 {
-	struct batch batch = { blobs->pending, blobs->written };
+	struct batch batch = { aligned_alloc(ATL_BLOCK, (len / ATL_BLOCK + 1) * ATL_BLOCK), len, blobs->written };
 
-	blobs->written += blobs->pending.len;
-	blobs->pending = (struct atl_buf){ 0 };
+	batch.bytes = batch.bytes ? batch.bytes : atl_alloc(len);
+	memcpy(batch.bytes, atl_buf_text(&blobs->pending), len);
+	atl_buf_consume(&blobs->pending, len);
+	blobs->written += len;
 	return batch;
 }
 
+/* Most of a large pack is never read again, and keeping it in the cache would cost as much as the copy itself. */
 static bool write_batch(struct atl_blobs *blobs, const struct batch *batch, struct atl_error *err)
 {
-	if (!atl_disk_write_at(blobs->writing, batch->bytes.data, batch->bytes.len, batch->offset, err)) {
-		blobs->lost = true;
-		return false;
+	bool refused = false;
+
+	if (blobs->uncached >= 0 && batch->len % ATL_BLOCK == 0 && batch->offset % ATL_BLOCK == 0) {
+		if (atl_disk_write_at(blobs->uncached, batch->bytes, batch->len, batch->offset, err))
+			return true;
+		refused = err->errnum != EINVAL;
 	}
-	if (batch->offset / LARGE % WRITE_OUT_EVERY == WRITE_OUT_EVERY - 1)
-		atl_os_start_writeback(blobs->writing);
-	return true;
+	if (!refused && atl_disk_write_at(blobs->writing, batch->bytes, batch->len, batch->offset, err))
+		return true;
+	blobs->lost = true;
+	return false;
 }
 
 static bool flush(struct atl_blobs *blobs, struct atl_error *err)
 {
-	ATL_AUTO(batch) batch = take_pending(blobs);
+	ATL_AUTO(batch) batch = take_pending(blobs, blobs->pending.len);
 
 	return write_batch(blobs, &batch, err);
 }
@@ -263,11 +277,9 @@ static bool add_small(struct batch *full, struct atl_blobs *blobs, const struct 
 	if (!begin_writing(blobs, err))
 		return false;
 	note_piece(blobs, content);
-	if (!blobs->pending.cap)
-		atl_buf_reserve(&blobs->pending, 2 * (size_t)LARGE);
 	atl_buf_add(&blobs->pending, data, (size_t)content->size);
 	if (blobs->pending.len >= LARGE)
-		*full = take_pending(blobs);
+		*full = take_pending(blobs, blobs->pending.len / ATL_BLOCK * ATL_BLOCK);
 	return true;
 }
 
@@ -286,7 +298,7 @@ bool atl_blobs_put(struct atl_content *out, struct atl_blobs *blobs, const void 
 	}
 	ATL_AUTO(batch) full = { 0 };
 
-	return add_small(&full, blobs, out, data, err) && (!full.bytes.len || write_batch(blobs, &full, err));
+	return add_small(&full, blobs, out, data, err) && (!full.len || write_batch(blobs, &full, err));
 }
 
 /* With no hash, any piece of that size will do. */
@@ -361,6 +373,7 @@ bool atl_blobs_commit(struct atl_blobs *blobs, struct atl_error *err)
 	    !atl_disk_replace(blobs->dir, name, index.data, index.len, ATL_DURABLE, err))
 		return false;
 	atl_close(&blobs->writing);
+	atl_close(&blobs->uncached);
 	blobs->committed = blobs->pieces.len;
 	return true;
 }

@@ -157,7 +157,7 @@ def compiling():
     for name in ["src", "include"]:
         shutil.copytree(SOURCE / name, root / name)
     (root / ".gitignore").write_text("*.o\n")
-    build = ["sh", "-c", "cc -O2 -std=c11 -D_GNU_SOURCE -Iinclude -c src/base/*.c src/task/*.c src/keep/*.c; rm *.o"]
+    build = ["sh", "-ec", "cc -O2 -std=c11 -D_GNU_SOURCE -Iinclude -c src/ledger/*.c src/task/*.c src/keep/*.c; rm *.o"]
     bare, *fenced = medians(7, lambda: call(*build, cwd=root),
                             lambda: call(*RUN, "--fence", "namespaces", "--", *build, cwd=root),
                             lambda: call(*RUN, "--fence", "landlock", "--", *build, cwd=root), warm=1)

@@ -32,7 +32,7 @@ bool atl_disk_folder(int *out, int dir, const char *name, struct atl_error *err)
 bool atl_disk_symlink(const char *target, int dir, const char *name, struct atl_error *err);
 bool atl_disk_chmod(int fd, mode_t mode, struct atl_error *err);
 bool atl_disk_set_attributes(int fd, const struct atl_buf *attributes, struct atl_error *err);
-/* These three never follow a link. */
+/* These three never follow a link. For the last two, a NULL name stands for the open file itself. */
 bool atl_disk_chmod_at(int dir, const char *name, mode_t mode, struct atl_error *err);
 bool atl_disk_set_mtime(int dir, const char *name, struct timespec mtime, struct atl_error *err);
 bool atl_disk_chown(int dir, const char *name, uid_t uid, gid_t gid, struct atl_error *err);

@@ -27,8 +27,13 @@ bool atl_os_trusts_ctime(int fd);
 
 /* Removes a folder's ACLs and extended attributes, as far as that is allowed. */
 void atl_os_attributes_clear(int fd);
-/* Starts writing a file out, so that a later sync has less to wait for. */
+/* Starts writing a file out, after which a write through a mapping moves its time stamps again. */
 void atl_os_start_writeback(int fd);
+/* Opens a file for writes that bypass the cache. Their memory, offset and length are multiples of ATL_BLOCK. */
+int atl_os_open_uncached(int dir, const char *name);
+
+enum { ATL_BLOCK = 4096 };
+
 /* A word that is different after each start of the machine, or NULL. */
 char *atl_os_boot_id(void);
 
