@@ -96,6 +96,8 @@ void atl_sockets_let_go(struct atl_sockets *set, int fd);
 /* Forgets the sockets that the job has closed. */
 void atl_sockets_sweep(struct atl_sockets *set);
 
+/* ports_linux.c */
+
 enum { ATL_PORT_OURS = 1, ATL_PORT_FOREIGN = 2 };
 
 /* Who listens on a TCP port, at any address. What cannot be found out counts as foreign. */

@@ -1,5 +1,4 @@
 /* Keeps track of the job's sockets on a network that it shares with the machine. */
-#include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -122,37 +121,4 @@ void atl_sockets_sweep(struct atl_sockets *set)
 	for (size_t i = set->len; i-- > 0;)
 		if (!set->at[i].pid)
 			forget(set, &set->at[i]);
-}
-
-/* In each row, the local address is the second word, the state the fourth and the inode the tenth. */
-static unsigned listeners_in(const struct atl_broker *broker, const char *table, unsigned port)
-{
-	FILE *rows = fopen(table, "re");
-	unsigned found = 0;
-	char row[512];
-
-	if (!rows)
-		return errno == ENOENT && atl_ends_with(table, "6") ? 0 : ATL_PORT_FOREIGN;
-	for (bool heading = true; fgets(row, sizeof(row), rows); heading = false) {
-		char *words[10] = { 0 }, *rest = NULL;
-
-		for (size_t i = 0; i < ATL_COUNT(words); i++)
-			words[i] = strtok_r(i ? NULL : row, " ", &rest);
-		if (heading)
-			continue;
-		/* The listeners come first. */
-		if (!words[9] || !atl_streq(words[3], "0A") || !strchr(words[1], ':'))
-			break;
-		if (strtoul(strchr(words[1], ':') + 1, NULL, 16) == port)
-			found |= atl_sockets_find(&broker->listening, strtoull(words[9], NULL, 10)) ? ATL_PORT_OURS
-												    : ATL_PORT_FOREIGN;
-	}
-	found |= ferror(rows) ? ATL_PORT_FOREIGN : 0;
-	fclose(rows);
-	return found;
-}
-
-unsigned atl_port_listeners(const struct atl_broker *broker, unsigned port)
-{
-	return listeners_in(broker, "/proc/self/net/tcp", port) | listeners_in(broker, "/proc/self/net/tcp6", port);
 }

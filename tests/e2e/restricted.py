@@ -3,6 +3,7 @@
 import ctypes
 import errno
 import os
+import socket
 import sys
 
 NEW_USER = 0x10000000
@@ -21,7 +22,8 @@ RULES = {
     # Docker's default filter: no new namespaces, no mounts, and no taking of another process's descriptors.
     "container": [("clone", errno.EPERM, has(0, NEW_USER, NEW_USER)), ("clone3", errno.ENOSYS, [])]
     + [(name, errno.EPERM, []) for name in ["unshare", "mount", "open_tree", "pidfd_getfd"]],
-    "no-borrowing": [("pidfd_getfd", errno.EPERM, [])],
+    # Neither of the broker's short cuts: taking a descriptor, and asking the kernel who listens.
+    "no-borrowing": [("pidfd_getfd", errno.EPERM, []), ("socket", errno.EPERM, has(0, 0xFF, socket.AF_NETLINK))],
     # An id map is the one file that atl opens with just these flags.
     "id-map": [("openat", errno.EPERM, has(2, 0xFFFF_7FFF & ~0o100000, os.O_WRONLY | os.O_CLOEXEC))],
     # /proc is the first file system that is mounted with nosuid, nodev and noexec.
