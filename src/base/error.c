@@ -109,9 +109,10 @@ void atl_error_set_next(struct atl_error *err, const char *format, ...)
 
 void atl_error_prefix(struct atl_error *err, const char *format, ...)
 {
+	atl_autofree char *cause = atl_strdup(err->message);
 	va_list args;
 
 	va_start(args, format);
-	compose(err->message, sizeof(err->message), err->message, format, args);
+	compose(err->message, sizeof(err->message), cause, format, args);
 	va_end(args);
 }

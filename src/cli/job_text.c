@@ -18,6 +18,7 @@ void atl_print_opening(struct atl_cli *cli, const struct atl_opening *opening)
 	ATL_AUTO(atl_list) gaps = { 0 };
 	const struct atl_copy_report *copy = opening->copy;
 	atl_autofree char *project = atl_path_pretty(opening->job->project.path);
+	atl_autofree char *protect = atl_list_brief(&copy->protect, NAMES_SHOWN);
 	atl_autofree char *unreadable = atl_list_brief(&copy->unreadable, NAMES_SHOWN);
 
 	atl_say(cli, ATL_BOLD, "job %s in the %s fence, task %.16s", opening->job->id.text,
@@ -28,7 +29,8 @@ void atl_print_opening(struct atl_cli *cli, const struct atl_opening *opening)
 	if (!copy->hidden.len)
 		atl_say(cli, ATL_PLAIN, "hidden: nothing");
 	say_names(cli, "hidden", &copy->hidden);
-	say_names(cli, "protected", &copy->protect);
+	if (copy->protect.len)
+		atl_say(cli, ATL_PLAIN, "protected: %s (held by check)", protect);
 	atl_json_each (limit, atl_json_get(opening->job->fence, "limits"))
 		if (atl_streq(atl_json_text(limit, "held_by"), "not held"))
 			atl_list_add(&gaps, atl_json_text(limit, "limit"));
