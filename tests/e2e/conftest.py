@@ -1,12 +1,22 @@
 import functools
 import json
 import os
+import signal
+import threading
 
 import pytest
 
 pytest.register_assert_rewrite("world")
 
 import world  # noqa: E402
+
+
+def pytest_configure():
+    """A shell that starts the tests in the background has some signals ignored, and atl would respect that."""
+    if threading.current_thread() is threading.main_thread():
+        for number in [signal.SIGINT, signal.SIGHUP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU]:
+            if signal.getsignal(number) == signal.SIG_IGN:
+                signal.signal(number, signal.SIG_DFL)
 
 
 @functools.cache
