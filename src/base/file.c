@@ -125,6 +125,15 @@ bool atl_read_names(struct atl_list *out, int dir, struct atl_error *err)
 	return ok;
 }
 
+int atl_open_listed(struct atl_list *names, const char *path)
+{
+	int dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct atl_error ignored;
+
+	atl_read_names(names, dir, &ignored);
+	return dir;
+}
+
 bool atl_exists(int dir, const char *name)
 {
 	struct stat st;

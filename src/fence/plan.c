@@ -123,15 +123,13 @@ static void add_system(struct atl_plan *plan)
 static void close_repositories_in(struct atl_plan *plan, const char *folder)
 {
 	ATL_AUTO(atl_list) names = { 0 };
-	struct atl_error ignored;
-	atl_autoclose int dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	atl_autoclose int dir = atl_open_listed(&names, folder);
 
-	atl_read_names(&names, dir, &ignored);
 	atl_each (name, &names) {
 		atl_autofree char *path = atl_path_join(folder, *name);
-		atl_autofree char *git = atl_path_join(path, ".git");
+		atl_autofree char *git = atl_path_join(*name, ".git");
 
-		if (atl_exists(AT_FDCWD, git))
+		if (atl_exists(dir, git))
 			close_path(plan, path);
 	}
 }

@@ -231,10 +231,8 @@ static void open_linked_program(struct search *s, const char *link)
 static void open_linked_programs(struct search *s, const char *folder)
 {
 	ATL_AUTO(atl_list) names = { 0 };
-	struct atl_error ignored;
-	atl_autoclose int dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	atl_autoclose int dir = atl_open_listed(&names, folder);
 
-	atl_read_names(&names, dir, &ignored);
 	atl_each (name, &names) {
 		atl_autofree char *target = atl_read_link(dir, *name);
 		atl_autofree char *link = target && strchr(target, '/') ? atl_path_join(folder, *name) : NULL;

@@ -27,6 +27,8 @@ bool atl_read_at(struct atl_buf *out, int fd, uint64_t offset, size_t len, struc
 char *atl_read_link(int dir, const char *name);
 /* The names in a folder, sorted by bytes. */
 bool atl_read_names(struct atl_list *out, int dir, struct atl_error *err);
+/* The same by path, where a folder that cannot be listed counts as empty. Gives the open folder, or -1. */
+int atl_open_listed(struct atl_list *names, const char *path);
 bool atl_exists(int dir, const char *name);
 
 struct atl_content {
