@@ -8,12 +8,19 @@
 
 #include "atl/store.h"
 
-enum { LARGE = 1 << 20, RECORD_LEN = ATL_HASH_LEN + 16, MAX_INDEX = 1 << 30 };
+enum { LARGE = 1 << 20, BATCH = 2 << 20, RECORD_LEN = ATL_HASH_LEN + 16, MAX_INDEX = 1 << 30 };
 
 struct piece {
 	struct atl_hash hash;
 	uint64_t offset, size;
 	size_t pack;
+};
+
+/* Bytes that have their place in the pack, so that they can be written while other threads go on. */
+struct batch {
+	char *bytes; /* aligned, with room for BATCH and one more piece */
+	size_t len;
+	uint64_t offset;
 };
 
 struct atl_blobs {
@@ -26,11 +33,11 @@ struct atl_blobs {
 	size_t committed;	   /* pieces from here on are this writer's */
 	int writing;		   /* this writer's pack, the last of packs */
 	int uncached;		   /* the same pack, for whole blocks; or -1 */
-	uint64_t written;
-	struct atl_buf pending; /* bytes of the pack that follow `written` */
+	struct batch pending;	   /* the end of the pack */
+	ATL_VEC(char *) spare;	   /* the memory of batches that have been written */
 	int reading;
 	size_t reading_pack;
-	pthread_mutex_t putting;
+	pthread_mutex_t putting, extending;
 	atomic_bool lost; /* a write failed, so the pack has a hole and must never be committed */
 };
 
@@ -144,7 +151,8 @@ bool atl_blobs_open(struct atl_blobs **out, int parent, const char *name, enum a
 				     .writing = -1,
 				     .uncached = -1,
 				     .reading = -1,
-				     .putting = PTHREAD_MUTEX_INITIALIZER };
+				     .putting = PTHREAD_MUTEX_INITIALIZER,
+				     .extending = PTHREAD_MUTEX_INITIALIZER };
 	blobs->dir = atl_open_dir(parent, name);
 	if (blobs->dir < 0)
 		return errno == ENOENT || atl_fail_errno(err, ATL_E_IO, "cannot open the stored content");
@@ -170,7 +178,10 @@ void atl_blobs_free_at(struct atl_blobs **slot)
 	atl_close(&blobs->uncached);
 	atl_close(&blobs->reading);
 	atl_list_release(&blobs->packs);
-	atl_buf_release(&blobs->pending);
+	free(blobs->pending.bytes);
+	atl_each (bytes, &blobs->spare)
+		free(*bytes);
+	free(blobs->spare.at);
 	free(blobs->pieces.at);
 	free(blobs->slots);
 	free(blobs);
@@ -190,62 +201,75 @@ static bool begin_writing(struct atl_blobs *blobs, struct atl_error *err)
 	atl_list_add(&blobs->packs, atl_random_hex(16).text);
 	atl_autofree char *name = atl_format("%s.pack", blobs->packs.at[blobs->packs.len - 1]);
 
-	blobs->written = 0;
+	blobs->pending.offset = 0;
 	if (!atl_disk_create(&blobs->writing, blobs->dir, name, 0600, err))
 		return false;
 	blobs->uncached = atl_os_open_uncached(blobs->dir, name);
 	return true;
 }
 
-/* Bytes that have their place in the pack, so that they can be written while other threads go on. */
-struct batch {
-	char *bytes;
-	size_t len;
-	uint64_t offset;
-};
-
-static void batch_release(struct batch *batch)
+static void add_pending(struct atl_blobs *blobs, const void *data, size_t len)
 {
-	free(batch->bytes);
+	struct batch *pending = &blobs->pending;
+
+	if (!len)
+		return;
+	if (!pending->bytes && blobs->spare.len)
+		pending->bytes = blobs->spare.at[--blobs->spare.len];
+	if (!pending->bytes && !(pending->bytes = aligned_alloc(ATL_BLOCK, BATCH + LARGE)))
+		pending->bytes = atl_alloc(BATCH + LARGE);
+	memcpy(pending->bytes + pending->len, data, len);
+	pending->len += len;
 }
 
 static struct batch take_pending(struct atl_blobs *blobs, size_t len)
 {
-	struct batch batch = { aligned_alloc(ATL_BLOCK, (len / ATL_BLOCK + 1) * ATL_BLOCK), len, blobs->written };
+	struct batch taken = blobs->pending;
 
-	batch.bytes = batch.bytes ? batch.bytes : atl_alloc(len);
-	memcpy(batch.bytes, atl_buf_text(&blobs->pending), len);
-	atl_buf_consume(&blobs->pending, len);
-	blobs->written += len;
-	return batch;
+	blobs->pending = (struct batch){ .offset = taken.offset + len };
+	if (taken.len > len)
+		add_pending(blobs, taken.bytes + len, taken.len - len);
+	taken.len = len;
+	return taken;
 }
 
 /* Most of a large pack is never read again, and keeping it in the cache would cost as much as the copy itself. */
-static bool write_batch(struct atl_blobs *blobs, const struct batch *batch, struct atl_error *err)
+static bool write_bytes(struct atl_blobs *blobs, const struct batch *batch, struct atl_error *err)
 {
-	bool refused = false;
-
 	if (blobs->uncached >= 0 && batch->len % ATL_BLOCK == 0 && batch->offset % ATL_BLOCK == 0) {
 		if (atl_disk_write_at(blobs->uncached, batch->bytes, batch->len, batch->offset, err))
 			return true;
-		refused = err->errnum != EINVAL;
+		if (err->errnum != EINVAL)
+			return false;
 	}
-	if (!refused && atl_disk_write_at(blobs->writing, batch->bytes, batch->len, batch->offset, err))
+	return atl_disk_write_at(blobs->writing, batch->bytes, batch->len, batch->offset, err);
+}
+
+static bool write_batch(struct atl_blobs *blobs, struct batch batch, struct atl_error *err)
+{
+	if (!batch.bytes)
 		return true;
-	blobs->lost = true;
-	return false;
+	/* The kernel lets one writer at a time extend a file, and the others would spin while they wait. */
+	pthread_mutex_lock(&blobs->extending);
+	bool ok = write_bytes(blobs, &batch, err);
+
+	pthread_mutex_unlock(&blobs->extending);
+	LOCK(blobs);
+
+	*atl_push(&blobs->spare) = batch.bytes;
+	if (!ok)
+		blobs->lost = true;
+	return ok;
 }
 
 static bool flush(struct atl_blobs *blobs, struct atl_error *err)
 {
-	ATL_AUTO(batch) batch = take_pending(blobs, blobs->pending.len);
-
-	return write_batch(blobs, &batch, err);
+	return write_batch(blobs, take_pending(blobs, blobs->pending.len), err);
 }
 
 static void note_piece(struct atl_blobs *blobs, const struct atl_content *content)
 {
-	uint64_t offset = content->size < LARGE ? blobs->written + blobs->pending.len : 0;
+	uint64_t offset = content->size < LARGE ? blobs->pending.offset + blobs->pending.len : 0;
 
 	add_piece(blobs, (struct piece){ content->hash, offset, content->size, blobs->packs.len - 1 });
 }
@@ -277,8 +301,8 @@ static bool add_small(struct batch *full, struct atl_blobs *blobs, const struct 
 	if (!begin_writing(blobs, err))
 		return false;
 	note_piece(blobs, content);
-	atl_buf_add(&blobs->pending, data, (size_t)content->size);
-	if (blobs->pending.len >= LARGE)
+	add_pending(blobs, data, (size_t)content->size);
+	if (blobs->pending.len >= BATCH)
 		*full = take_pending(blobs, blobs->pending.len / ATL_BLOCK * ATL_BLOCK);
 	return true;
 }
@@ -296,9 +320,9 @@ bool atl_blobs_put(struct atl_content *out, struct atl_blobs *blobs, const void 
 		return atl_disk_create(&fd, blobs->dir, aside.text, 0600, err) && atl_disk_write(fd, data, len, err) &&
 		       settle_large(blobs, out, fd, aside.text, err);
 	}
-	ATL_AUTO(batch) full = { 0 };
+	struct batch full = { 0 };
 
-	return add_small(&full, blobs, out, data, err) && (!full.len || write_batch(blobs, &full, err));
+	return add_small(&full, blobs, out, data, err) && write_batch(blobs, full, err);
 }
 
 /* With no hash, any piece of that size will do. */
