@@ -79,9 +79,10 @@ def medians(rounds, *variants, between=None, warm=2):
 
 
 def report(what, value, target, detail=""):
-    verdict = "holds" if value <= target else "MISSED"
-    missed.extend([what] * (value > target))
-    print(f"{what:<52} {value:6.2f}  at most {target:<5} {verdict:<7}{detail}", flush=True)
+    over = target is not None and value > target
+    missed.extend([what] * over)
+    verdict = "no target" if target is None else f"at most {target:<5} {'MISSED' if over else 'holds'}"
+    print(f"{what:<52} {value:6.2f}  {verdict:<21}{detail}", flush=True)
 
 
 def compare(what, target, rounds, ours, baseline, **options):
@@ -112,9 +113,19 @@ def edit():
 
 
 def first():
+    """Left alone, the page cache would favour whichever variant ran second, so both get it in the same state."""
     root = project("large", 100_000)
-    compare("First job, 100,000 files, 1 GB / cp -a", 0.8, 3, lambda: call(*RUN, "--", "true", cwd=root),
-            lambda: call("cp", "-a", root, "copy"), between=lambda: discard("copy", "state"), warm=0)
+    files = list(root.glob("*/*/*"))
+    variants = [lambda: call(*RUN, "--", "true", cwd=root), lambda: call("cp", "-a", root, "copy")]
+
+    def prepare(cached):
+        discard("copy", "state")
+        for path in files:
+            with open(path, "rb", buffering=0) as file:
+                file.read() if cached else os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+    compare("First job, 100,000 files, 1 GB on disk / cp -a", 0.8, 3, *variants, between=lambda: prepare(False), warm=0)
+    compare("The same, all in the page cache", None, 3, *variants, between=lambda: prepare(True), warm=0)
     discard("copy")
 
 
