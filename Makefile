@@ -10,13 +10,15 @@ PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 BUILD := build$(if $(SANITIZE),/sanitize)
 
-SYSTEM := linux
+SYSTEM := $(if $(filter Darwin,$(shell uname -s)),darwin,linux)
 LIBRARIES := libsodium libcjson libgit2 libutf8proc libseccomp zlib
-EMBEDDED := $(sort $(wildcard profiles/*)) recordcheck/recordcheck.py
+EMBEDDED := $(sort $(shell find profiles -type f ! -name '.*')) recordcheck/recordcheck.py
 
-SOURCES := $(filter-out %_linux.c %_testing.c,$(wildcard src/*/*.c)) $(wildcard src/*/*_$(SYSTEM).c)
-TESTING_SOURCES := $(SOURCES) $(wildcard src/*/*_testing.c)
-UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
+# A file's name says where it belongs: *_linux.c, *_darwin.c, and before either ending, _testing.
+native = $(sort $(filter-out %_linux.c %_darwin.c,$(1)) $(filter %_$(SYSTEM).c,$(1)))
+TESTING_SOURCES := $(call native,$(wildcard src/*/*.c))
+SOURCES := $(filter-out %_testing.c %_testing_$(SYSTEM).c,$(TESTING_SOURCES))
+UNIT_SOURCES := $(call native,$(wildcard tests/unit/test_*.c))
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

@@ -35,6 +35,11 @@ cp "$build/atl" "$build/atl-testing" "$stage/build"
 chmod -R a+rX "$stage"
 cd "$stage"
 
+if [ -d tests/seatbelt ]; then
+	echo "The model of Seatbelt"
+	/usr/bin/python3 -m pytest -q -n 2 tests/seatbelt
+fi
+
 # suite TIER PYTEST-ARGUMENT...
 suite() {
 	tier=$1
