@@ -183,7 +183,7 @@ static bool move_up(int from, int to, const char *aside, struct atl_error *err)
 bool atl_export(struct atl_checkpoint *out, const struct atl_store *store, const char *path, struct atl_error *err)
 {
 	ATL_AUTO(exporter) e = { store, out, .dir = -1, .tasks = -1, .changes = -1, .fds = { -1, -1, -1 } };
-	atl_autofree char *here = getcwd(NULL, 0);
+	atl_autofree char *here = atl_path_resolve(".");
 	atl_autofree char *typed = atl_path_absolute(here ? here : "/", path);
 	atl_autofree char *real = atl_path_real(typed);
 	atl_autofree char *aside = atl_format(".atl-export-%s", atl_new_id().text);

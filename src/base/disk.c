@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "atl/base/fault.h"
@@ -53,11 +54,27 @@ bool atl_disk_sync(int fd, struct atl_error *err)
 	       atl_fail_errno(err, ATL_E_IO, "cannot sync to disk");
 }
 
+bool atl_disk_write_out(int fd, struct atl_error *err)
+{
+	return (!atl_fault("disk.sync") && fsync(fd) == 0) || atl_fail_errno(err, ATL_E_IO, "cannot sync to disk");
+}
+
 bool atl_disk_clone(int *out, int src, int dir, const char *name, struct atl_error *err)
 {
 	*out = atl_fault("disk.clone") ? -1 : atl_os_clone(src, dir, name);
 	/* File systems say "cannot clone" in many ways. A plain copy will meet any real trouble again. */
-	return *out >= 0 || (errno != EEXIST && errno != EIO) || atl_fail_errno(err, ATL_E_IO, "cannot clone %s", name);
+	return *out >= 0 || (errno != EEXIST && errno != EIO && errno != EDEADLK) ||
+	       atl_fail_errno(err, ATL_E_IO, "cannot clone %s", name);
+}
+
+static ssize_t copy_chunk(int dst, int src, off_t at, size_t len, bool keep_holes)
+{
+	char chunk[64 * 1024];
+	ssize_t got = pread(src, chunk, ATL_MIN(len, sizeof(chunk)), at);
+
+	if (got <= 0 || (keep_holes && !chunk[0] && !memcmp(chunk, chunk + 1, (size_t)got - 1)))
+		return got;
+	return pwrite(dst, chunk, (size_t)got, at);
 }
 
 bool atl_disk_copy(int dst, int src, struct atl_error *err)
@@ -69,14 +86,15 @@ bool atl_disk_copy(int dst, int src, struct atl_error *err)
 	bool sparse = st.st_blocks * 512 < st.st_size;
 
 	for (off_t at = 0; at < st.st_size;) {
-		off_t data = sparse ? lseek(src, at, SEEK_DATA) : at;
+		off_t end = st.st_size;
+		bool all_data = !sparse || atl_os_next_data(&at, &end, src) == 0;
 
-		if (data < 0 && errno == ENXIO)
+		if (!all_data && errno == ENXIO)
 			break;
-		at = data < 0 ? at : data;
-		off_t end = sparse && data >= 0 ? lseek(src, at, SEEK_HOLE) : st.st_size;
-		ssize_t got = end < at ? -1 : atl_os_copy_range(dst, src, (uint64_t)at, (size_t)(end - at));
+		ssize_t got = all_data ? atl_os_copy_range(dst, src, (uint64_t)at, (size_t)(end - at)) : -1;
 
+		if (got <= 0)
+			got = copy_chunk(dst, src, at, (size_t)(end - at), sparse);
 		if (got < 0)
 			return atl_fail_errno(err, ATL_E_IO, "cannot copy");
 		if (!got)
@@ -84,6 +102,35 @@ bool atl_disk_copy(int dst, int src, struct atl_error *err)
 		at += got;
 	}
 	return !sparse || atl_disk_truncate(dst, (uint64_t)st.st_size, err);
+}
+
+bool atl_disk_stamps_mapped_writes(int dir)
+{
+	static const struct timespec long_ago[] = { { .tv_sec = 1 }, { .tv_sec = 1 } };
+	struct atl_hex name = atl_random_hex(16);
+	atl_autoclose int fd = openat(dir, name.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	struct stat st;
+
+	if (fd < 0)
+		return false;
+	bool ready = write(fd, "a", 1) == 1 && fsync(fd) == 0 && futimens(fd, long_ago) == 0;
+
+	/* Opened afresh, so that nothing is still due from the plain write. */
+	atl_close(&fd);
+	ready = ready && fstatat(dir, name.text, &st, 0) == 0 && st.st_mtime == 1;
+	fd = ready ? openat(dir, name.text, O_RDWR | O_CLOEXEC) : -1;
+	volatile char *byte = fd < 0 ? MAP_FAILED : mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	/* Reading first is the harder case: the page is then there before it is written. */
+	if (byte != MAP_FAILED) {
+		*byte = (char)(*byte + 1);
+		munmap((void *)byte, 1);
+	}
+	atl_close(&fd);
+	bool stamped = byte != MAP_FAILED && fstatat(dir, name.text, &st, 0) == 0 && st.st_mtime != 1;
+
+	unlinkat(dir, name.text, 0);
+	return stamped;
 }
 
 bool atl_disk_mkdir(int dir, const char *name, mode_t mode, struct atl_error *err)

@@ -1,18 +1,26 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fs.h>
-#include <linux/limits.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/vfs.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
-#include "atl/base/hash.h"
 #include "atl/base/os.h"
-#include "atl/base/text.h"
+
+/* Linux has no placeholders. */
+int atl_os_start(void)
+{
+	return 0;
+}
+
+bool atl_os_is_placeholder(const struct stat *st)
+{
+	(void)st;
+	return false;
+}
 
 int atl_os_clone(int src, int dir, const char *name)
 {
@@ -30,13 +38,19 @@ int atl_os_clone(int src, int dir, const char *name)
 ssize_t atl_os_copy_range(int dst, int src, uint64_t offset, size_t len)
 {
 	off_t from = (off_t)offset, to = (off_t)offset;
-	ssize_t got = copy_file_range(src, &from, dst, &to, len, 0);
-	char chunk[64 * 1024];
 
-	if (got > 0)
-		return got;
-	got = pread(src, chunk, ATL_MIN(len, sizeof(chunk)), (off_t)offset);
-	return got <= 0 ? got : pwrite(dst, chunk, (size_t)got, (off_t)offset);
+	return copy_file_range(src, &from, dst, &to, len, 0);
+}
+
+int atl_os_next_data(off_t *start, off_t *end, int fd)
+{
+	off_t data = lseek(fd, *start, SEEK_DATA), hole = data < 0 ? -1 : lseek(fd, data, SEEK_HOLE);
+
+	if (hole < 0)
+		return -1;
+	*start = data;
+	*end = hole;
+	return 0;
 }
 
 int atl_os_sync(int fd)
@@ -54,70 +68,10 @@ int atl_os_rename_swap(int from_dir, const char *from, int to_dir, const char *t
 	return renameat2(from_dir, from, to_dir, to, RENAME_EXCHANGE);
 }
 
-/* The bytes are one line for each attribute: its name, percent-escaped, a space, and its value in hex. */
-int atl_os_attributes_get(struct atl_buf *out, int fd)
+/* Here only root can lock a file, and an ACL cannot bind the owner. */
+void atl_os_unlock(int dir, const char *name)
 {
-	ssize_t len = flistxattr(fd, NULL, 0);
-
-	if (len <= 0)
-		return len == 0 || errno == ENOTSUP ? 0 : -1;
-	atl_autofree char *names = atl_alloc(XATTR_LIST_MAX);
-	atl_autofree char *value = atl_alloc(XATTR_SIZE_MAX);
-
-	len = flistxattr(fd, names, XATTR_LIST_MAX);
-	for (const char *name = names; name - names < len; name += strlen(name) + 1) {
-		/* The others there are capabilities and signatures, which belong to the old content. */
-		if (atl_starts_with(name, "security.") && !atl_streq(name, "security.selinux"))
-			continue;
-		ssize_t size = fgetxattr(fd, name, value, XATTR_SIZE_MAX);
-
-		if (size < 0)
-			return -1;
-		atl_buf_add_percent(out, name);
-		atl_buf_addc(out, ' ');
-		atl_buf_add_hex(out, value, (size_t)size);
-		atl_buf_addc(out, '\n');
-	}
-	return len < 0 ? -1 : 0;
-}
-
-static int set_attributes(int fd, const struct atl_buf *attributes, bool acls)
-{
-	atl_autofree char *text = atl_strdup(atl_buf_text(attributes));
-
-	for (char *rest = text, *line; (line = atl_split(&rest, '\n'));) {
-		ATL_AUTO(atl_buf) value = { 0 };
-		char *name = atl_split(&line, ' ');
-
-		errno = EINVAL;
-		if (!name || !line || !atl_unpercent(name) || !atl_buf_add_unhex(&value, line))
-			return -1;
-		if (atl_starts_with(name, "system.") == acls &&
-		    fsetxattr(fd, name, atl_buf_text(&value), value.len, 0) < 0)
-			return -1;
-	}
-	return 0;
-}
-
-int atl_os_attributes_set(int fd, const struct atl_buf *attributes)
-{
-	/* A new file inherits its folder's default ACL, which the one that it replaces may not have had. */
-	fremovexattr(fd, "system.posix_acl_access");
-	fremovexattr(fd, "system.posix_acl_default");
-	/* An ACL may take away the right to set the others. */
-	return set_attributes(fd, attributes, false) < 0 ? -1 : set_attributes(fd, attributes, true);
-}
-
-void atl_os_attributes_clear(int fd)
-{
-	if (flistxattr(fd, NULL, 0) <= 0)
-		return;
-	atl_autofree char *names = atl_alloc(XATTR_LIST_MAX);
-	ssize_t len = flistxattr(fd, names, XATTR_LIST_MAX);
-
-	for (const char *name = names; name - names < len; name += strlen(name) + 1)
-		if (!atl_starts_with(name, "security."))
-			fremovexattr(fd, name);
+	(void)dir, (void)name;
 }
 
 void atl_os_start_writeback(int fd)

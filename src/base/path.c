@@ -1,6 +1,7 @@
 #include "atl/base/path.h"
 
 #include <pwd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "atl/base/text.h"
@@ -61,9 +62,31 @@ char *atl_path_absolute(const char *from, const char *path)
 	return atl_buf_detach(&out);
 }
 
+const char *atl_path_without_mount(const char *path, const char *mount)
+{
+	const char *below = atl_path_below(path, mount);
+	atl_autofree char *real = below && *below ? realpath(below - 1, NULL) : NULL;
+	struct stat there, here;
+
+	if (!real || !atl_streq(real, below - 1) || stat(path, &there) < 0 || stat(real, &here) < 0)
+		return path;
+	return there.st_dev == here.st_dev && there.st_ino == here.st_ino ? below - 1 : path;
+}
+
+char *atl_path_resolve(const char *path)
+{
+	atl_autofree char *real = realpath(path, NULL);
+	/* macOS asks the disk how each part is spelled, but not the parts of the current folder. */
+	char *respelled = real && path[0] != '/' ? realpath(real, NULL) : NULL;
+
+	if (respelled)
+		atl_replace(&real, respelled);
+	return real ? atl_strdup(atl_path_without_mount(real, ATL_DATA_VOLUME)) : NULL;
+}
+
 char *atl_path_real(const char *path)
 {
-	char *real = realpath(path, NULL);
+	char *real = atl_path_resolve(path);
 
 	if (real || path[0] != '/' || !path[1])
 		return real ? real : atl_strdup(path);

@@ -12,6 +12,9 @@ static bool start_up(struct atl_cli *cli)
 			return atl_fail_errno(&cli->err, ATL_E_IO, "cannot open /dev/null");
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	atl_raise_file_limit();
+	if (atl_os_start() < 0)
+		return atl_fail_errno(&cli->err, ATL_E_IO, "cannot switch off the downloading of cloud files");
 	return sodium_init() >= 0 || atl_fail(&cli->err, ATL_E_IO, "cannot start libsodium");
 }
 

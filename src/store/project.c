@@ -7,7 +7,7 @@
 
 void atl_project_at(struct atl_project *out, const char *path)
 {
-	atl_autofree char *here = getcwd(NULL, 0);
+	atl_autofree char *here = atl_path_resolve(".");
 	const char *below = here ? atl_path_below(here, path) : NULL;
 
 	out->path = atl_strdup(path);
@@ -42,7 +42,7 @@ static bool admit(const char *path, const char *home, const char *state, struct 
 
 	if (stat(path, &st) < 0 || !S_ISDIR(st.st_mode))
 		return atl_fail(err, ATL_E_PROJECT, "%s is not a folder", path);
-	if (!path[1] || (home && atl_path_below(home, path)))
+	if (!path[1] || atl_path_below(ATL_DATA_VOLUME, path) || (home && atl_path_below(home, path)))
 		return atl_fail(err, ATL_E_PROJECT, "%s cannot be a project: it %s your home folder", path,
 				atl_streq(home, path) ? "is" : "holds");
 	if (atl_path_below(state, path)) {
@@ -56,7 +56,7 @@ static bool admit(const char *path, const char *home, const char *state, struct 
 bool atl_project_find(struct atl_project *out, const char *chosen, const char *state_path, struct atl_error *err)
 {
 	atl_autofree char *home = atl_home();
-	atl_autofree char *path = realpath(chosen ? chosen : ".", NULL);
+	atl_autofree char *path = atl_path_resolve(chosen ? chosen : ".");
 
 	if (!path)
 		return atl_fail_errno(err, ATL_E_PROJECT, "cannot open %s", chosen ? chosen : "the current folder");
@@ -90,7 +90,7 @@ static char *resolve_from(const struct atl_project *project, const char *from, c
 	for (char *slash = path; slash;) {
 		slash = strchr(slash + 1, '/');
 		atl_autofree char *head = atl_strndup(path, slash ? (size_t)(slash - path) : strlen(path));
-		atl_autofree char *real = realpath(head, NULL);
+		atl_autofree char *real = atl_path_resolve(head);
 
 		below = real ? atl_path_below(real, project->path) : NULL;
 		if (below)
@@ -101,7 +101,7 @@ static char *resolve_from(const struct atl_project *project, const char *from, c
 
 char *atl_project_relative(const struct atl_project *project, const char *typed)
 {
-	atl_autofree char *here = getcwd(NULL, 0);
+	atl_autofree char *here = atl_path_resolve(".");
 	char *path = here ? resolve_from(project, here, typed) : NULL;
 
 	/* Someone who named the project with -C from outside it may mean paths from its root. */

@@ -14,7 +14,7 @@ bool atl_store_locate(char **out, struct atl_error *err)
 	atl_autofree char *base = NULL, *path = NULL;
 
 	if (own && *own) {
-		base = own[0] == '/' ? atl_strdup("/") : getcwd(NULL, 0);
+		base = own[0] == '/' ? atl_strdup("/") : atl_path_resolve(".");
 		path = base ? atl_path_absolute(base, own) : NULL;
 	} else if (xdg && xdg[0] == '/') {
 		path = atl_path_absolute(xdg, "atl");

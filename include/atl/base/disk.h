@@ -19,12 +19,19 @@ bool atl_disk_truncate(int fd, uint64_t size, struct atl_error *err);
 /* Makes a file's bytes, or a folder's names, survive a power cut. */
 bool atl_disk_sync(int fd, struct atl_error *err);
 /*
- * Creates name as a clone of src. *out is -1 if the file system cannot clone these two; nothing is then left
- * behind.
+ * For many files in a row: each survives a power cut once atl_disk_sync() has been called on anything on its volume.
+ * On macOS that saves a flush of the whole drive for each.
+ */
+bool atl_disk_write_out(int fd, struct atl_error *err);
+/*
+ * Creates name as a clone of src, open for reading. *out is -1 if the file system cannot clone these two; nothing is
+ * then left behind.
  */
 bool atl_disk_clone(int *out, int src, int dir, const char *name, struct atl_error *err);
 /* Copies src into the empty file dst, keeping holes. */
 bool atl_disk_copy(int dst, int src, struct atl_error *err);
+/* Tries, on a file of its own in dir, whether a write through a mapping is stamped by the time the file is closed. */
+bool atl_disk_stamps_mapped_writes(int dir);
 
 bool atl_disk_mkdir(int dir, const char *name, mode_t mode, struct atl_error *err);
 /* Opens a private folder, first creating it durably if it is missing. */

@@ -7,13 +7,29 @@
 
 #include "atl/base/buf.h"
 
-/* Creates name as a clone of src and opens it. Leaves nothing behind on failure. */
+/* Called once, first. From then on a cloud placeholder is not downloaded: reading or listing it fails with EDEADLK. */
+int atl_os_start(void);
+bool atl_os_is_placeholder(const struct stat *st);
+
+/*
+ * Creates name as a clone of src, with mode 0600 and none of its attributes or locks, and opens it for reading.
+ * Leaves nothing behind on failure.
+ */
 int atl_os_clone(int src, int dir, const char *name);
-/* Copies up to len bytes at one offset of both files, within the kernel if it can. */
+/* Copies up to len bytes at one offset of both files, if the kernel can do that by itself. */
 ssize_t atl_os_copy_range(int dst, int src, uint64_t offset, size_t len);
+/* Finds the first stretch of data from *start on. ENXIO says that there is none; any other failure says nothing. */
+int atl_os_next_data(off_t *start, off_t *end, int fd);
+/* Goes through the drive's own cache, and takes along all that was given to fsync() on that volume before. */
 int atl_os_sync(int fd);
+/* Both take open folders, and fail with EINVAL on a file system that cannot do this. */
 int atl_os_rename_new(int from_dir, const char *from, int to_dir, const char *to);
 int atl_os_rename_swap(int from_dir, const char *from, int to_dir, const char *to);
+/*
+ * Takes away what, apart from its mode, an owner can put on a file or folder to keep it from being changed or removed.
+ * It follows no link. Not for the user's own files.
+ */
+void atl_os_unlock(int dir, const char *name);
 
 /* A file's ACL and extended attributes as opaque bytes, less any that grant privilege. */
 int atl_os_attributes_get(struct atl_buf *out, int fd);
@@ -41,7 +57,7 @@ char *atl_os_boot_id(void);
 pid_t atl_os_peer(int socket);
 /* A pipe whose ends are closed on exec. */
 int atl_os_pipe(int ends[2]);
-/* Makes a pipe writable only while it is empty. */
+/* Makes a pipe writable only while it is empty. Where this fails, atl_os_pipe_peek() does too. */
 int atl_os_pipe_narrow(int fd);
 /* Passes bytes from one pipe to another without taking them out of the first. */
 ssize_t atl_os_pipe_peek(int from, int to);

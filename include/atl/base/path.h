@@ -7,6 +7,9 @@
 /* A tree is followed this deep and no further. */
 enum { ATL_MAX_DEPTH = 128, ATL_MAX_PATH = 4000 };
 
+/* macOS shows the folders of this volume a second time at the root, and it is those names that its sandbox matches. */
+#define ATL_DATA_VOLUME "/System/Volumes/Data"
+
 char *atl_path_join(const char *dir, const char *name);
 const char *atl_path_base(const char *path);
 char *atl_path_parent(const char *path);
@@ -22,7 +25,14 @@ struct atl_range atl_range_below_in(const void *at, size_t len, size_t size, con
 
 /* Resolves path from the absolute folder `from`, by its text alone. */
 char *atl_path_absolute(const char *from, const char *path);
-/* Resolves the links in as much of an absolute path as exists. */
+/*
+ * The one name of what path leads to: absolute, with no link, spelled as on disk, and not by way of macOS's data
+ * volume. NULL, with errno set, if there is no such thing. Use it in place of realpath() and getcwd().
+ */
+char *atl_path_resolve(const char *path);
+/* What follows the folder `mount` in a resolved path, if that names the same thing from the root. Otherwise path. */
+const char *atl_path_without_mount(const char *path, const char *mount);
+/* Resolves as much of an absolute path as exists. */
 char *atl_path_real(const char *path);
 /* True for a well-formed relative path, not the root. */
 bool atl_path_is_clean(const char *path);
