@@ -145,6 +145,7 @@ static const struct blob *blob_of(struct atl_git_filter *f, const git_oid *id)
 				(atl_git2()->odb_read_header(&blob->size, &type, f->view->odb, id) == 0 &&
 				 type == GIT_OBJECT_BLOB);
 	blob->looked_up = true;
+	f->view->memo.lacking |= !blob->present;
 	return blob;
 }
 
@@ -165,7 +166,7 @@ static void survey(struct atl_git_filter *f, struct atl_git_place *place, uint32
 	ATL_AUTO(atl_buf) tree = { 0 };
 
 	if (is_blob(mode) && (!place->readable || (place->standing.if_secret && holds_secret(f, place, id))))
-		atl_git_ban(f->view, id);
+		atl_git_ban(f->view, id, f->commit);
 	else if (is_blob(mode))
 		blob_of(f, id);
 	struct visit *visit = mode == GIT_FILEMODE_TREE ? visit_of(f, place, id) : NULL;
@@ -173,14 +174,16 @@ static void survey(struct atl_git_filter *f, struct atl_git_place *place, uint32
 	if (!visit || visit->surveyed)
 		return;
 	visit->surveyed = true;
-	atl_git_view_read(&tree, f->view, id, GIT_OBJECT_TREE);
+	f->view->memo.lacking |= !atl_git_view_read(&tree, f->view, id, GIT_OBJECT_TREE);
 	for (struct tree_entry entry = { 0 }; next_entry(&entry, &tree);)
 		survey(f, enter(f, place, entry.name, entry.mode), entry.mode, &entry.id);
 }
 
-void atl_git_survey_tree(struct atl_git_filter *f, const git_oid *tree)
+void atl_git_survey_commit(struct atl_git_filter *f, const git_oid *commit, const git_oid *tree)
 {
+	f->commit = commit;
 	survey(f, f->root, GIT_FILEMODE_TREE, tree);
+	f->commit = NULL;
 }
 
 void atl_git_survey_index(struct atl_git_filter *f, const struct atl_git_index *index)
@@ -210,18 +213,28 @@ static git_oid shown_commit(const struct atl_git_view *view, const struct atl_gi
 	return *id;
 }
 
-static bool filter(git_oid *id, struct atl_git_filter *f, struct atl_git_place *place, uint32_t mode, bool tip);
+static bool use_ban(struct atl_git_filter *f, const git_oid *id)
+{
+	struct atl_git_ban *ban = atl_git_table_find(&f->view->banned, id);
+
+	if (ban)
+		ban->used = true;
+	return ban;
+}
+
+static bool filter(git_oid *id, struct atl_git_filter *f, struct atl_git_place *place, uint32_t mode,
+		   enum atl_git_span span);
 
 /* A folder that loses all its entries goes too. */
 static void filter_entries(struct visit *visit, struct atl_git_filter *f, struct atl_git_place *place,
-			   const git_oid *id, bool tip)
+			   const git_oid *id, enum atl_git_span span)
 {
 	ATL_AUTO(atl_buf) tree = { 0 };
 	ATL_AUTO(atl_buf) kept = { 0 };
 	bool present = atl_git_view_read(&tree, f->view, id, GIT_OBJECT_TREE);
 
 	for (struct tree_entry entry = { 0 }; next_entry(&entry, &tree);) {
-		if (!filter(&entry.id, f, enter(f, place, entry.name, entry.mode), entry.mode, tip))
+		if (!filter(&entry.id, f, enter(f, place, entry.name, entry.mode), entry.mode, span))
 			continue;
 		atl_buf_add(&kept, entry.start, strlen(entry.start) + 1);
 		atl_buf_add(&kept, entry.id.id, ATL_GIT_ID_LEN);
@@ -229,39 +242,39 @@ static void filter_entries(struct visit *visit, struct atl_git_filter *f, struct
 	visit->filtered = true;
 	visit->dropped = !kept.len && (tree.len || !present || !place->readable) && place != f->root;
 	if (kept.len && kept.len == tree.len && memcmp(kept.data, tree.data, kept.len) == 0)
-		visit->shown = atl_git_view_want(f->view, id, GIT_OBJECT_TREE, tip)->id;
+		visit->shown = atl_git_view_want(f->view, id, GIT_OBJECT_TREE, span)->id;
 	else if (!visit->dropped)
-		visit->shown = atl_git_view_make(f->view, GIT_OBJECT_TREE, &kept, tip);
+		visit->shown = atl_git_view_make(f->view, GIT_OBJECT_TREE, &kept, span);
 }
 
 /* False if the entry is left out. Otherwise *id becomes what the view has in its place. */
-static bool filter(git_oid *id, struct atl_git_filter *f, struct atl_git_place *place, uint32_t mode, bool tip)
+static bool filter(git_oid *id, struct atl_git_filter *f, struct atl_git_place *place, uint32_t mode,
+		   enum atl_git_span span)
 {
 	if (mode == GIT_FILEMODE_TREE && !place->closed) {
 		struct visit *visit = visit_of(f, place, id);
 
 		if (!visit->filtered)
-			filter_entries(visit, f, place, id, tip);
+			filter_entries(visit, f, place, id, span);
 		*id = visit->shown;
 		return !visit->dropped;
 	}
-	if (!place->readable ||
-	    (is_blob(mode) && (atl_git_table_find(&f->view->banned, id) || !blob_of(f, id)->present)))
+	if (!place->readable || (is_blob(mode) && (use_ban(f, id) || !blob_of(f, id)->present)))
 		return false;
 	if (!is_blob(mode))
 		*id = shown_commit(f->view, place, id);
 	else if (atl_git_is_empty_blob(id))
-		atl_git_view_make(f->view, GIT_OBJECT_BLOB, &(struct atl_buf){ 0 }, tip);
+		atl_git_view_make(f->view, GIT_OBJECT_BLOB, &(struct atl_buf){ 0 }, span);
 	else
-		atl_git_view_want(f->view, id, GIT_OBJECT_BLOB, tip);
+		atl_git_view_want(f->view, id, GIT_OBJECT_BLOB, span);
 	return true;
 }
 
-git_oid atl_git_filter_tree(struct atl_git_filter *f, const git_oid *tree, bool tip)
+git_oid atl_git_filter_tree(struct atl_git_filter *f, const git_oid *tree, enum atl_git_span span)
 {
 	git_oid shown = *tree;
 
-	filter(&shown, f, f->root, GIT_FILEMODE_TREE, tip);
+	filter(&shown, f, f->root, GIT_FILEMODE_TREE, span);
 	return shown;
 }
 
@@ -302,7 +315,7 @@ static void filter_index_entry(struct atl_git_filter *f, struct atl_git_place *p
 {
 	if (entry.mode == GIT_FILEMODE_TREE) {
 		expand_folder(f, place, &entry);
-	} else if (filter(&entry.id, f, place, entry.mode, false)) {
+	} else if (filter(&entry.id, f, place, entry.mode, ATL_GIT_PASSING)) {
 		/* The job's git has no filter that would turn the file back into its pointer, so it has to leave it
 		 * alone. */
 		entry.more_flags |= is_lfs_file(f, &entry) ? ATL_GIT_SKIP_WORKTREE : 0;

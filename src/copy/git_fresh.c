@@ -18,7 +18,7 @@ static bool add_file(struct atl_git_view *view, const struct atl_item *item, str
 		return false;
 	if (atl_git_table_find(&view->banned, &id))
 		return true;
-	atl_git_view_want(view, &id, GIT_OBJECT_BLOB, true)->file = item->path;
+	atl_git_view_want(view, &id, GIT_OBJECT_BLOB, ATL_GIT_TIP)->file = item->path;
 	add_entry(view, item, item->mode & 0100 ? GIT_FILEMODE_BLOB_EXECUTABLE : GIT_FILEMODE_BLOB, &id);
 	return true;
 }
@@ -30,7 +30,8 @@ static bool add_link(struct atl_git_view *view, const struct atl_item *item, str
 
 	if (!target)
 		return atl_fail_errno(err, ATL_E_IO, "cannot read the link %s", item->path);
-	git_oid id = atl_git_view_make(view, GIT_OBJECT_BLOB, &(struct atl_buf){ target, strlen(target), 0 }, true);
+	git_oid id =
+		atl_git_view_make(view, GIT_OBJECT_BLOB, &(struct atl_buf){ target, strlen(target), 0 }, ATL_GIT_TIP);
 
 	add_entry(view, item, GIT_FILEMODE_LINK, &id);
 	return true;
@@ -89,7 +90,7 @@ static git_oid make_tree(struct atl_git_view *view, size_t *next, size_t shared)
 		atl_buf_addf(&tree, "%o %.*s%c", name[len] ? GIT_FILEMODE_TREE : entry.mode, (int)len, name, '\0');
 		atl_buf_add(&tree, entry.id.id, ATL_GIT_ID_LEN);
 	}
-	return atl_git_view_make(view, GIT_OBJECT_TREE, &tree, true);
+	return atl_git_view_make(view, GIT_OBJECT_TREE, &tree, ATL_GIT_TIP);
 }
 
 static git_oid make_commit(struct atl_git_view *view)
@@ -100,7 +101,7 @@ static git_oid make_commit(struct atl_git_view *view)
 
 	atl_buf_addf(&text, "tree %s\nauthor %s\ncommitter %s\n\nThe project at the start of the job\n",
 		     atl_git_hex(&tree).text, who, who);
-	return atl_git_view_make(view, GIT_OBJECT_COMMIT, &text, false);
+	return atl_git_view_make(view, GIT_OBJECT_COMMIT, &text, ATL_GIT_PASSING);
 }
 
 static void set_head(struct atl_git_view *view)

@@ -15,31 +15,38 @@ static void add_file(void *context, const struct atl_walk_item *entry)
 		atl_buf_add(context, &stamp, sizeof(stamp));
 }
 
-bool atl_git_add_unreadable(struct atl_buf *out, const struct atl_copy *copy, const struct atl_manifest *manifest,
-			    struct atl_error *err)
+bool atl_git_add_unreadable(struct atl_buf *paths, struct atl_buf *contents, const struct atl_copy *copy,
+			    const struct atl_manifest *manifest, struct atl_error *err)
 {
 	atl_autoclose int original = -1;
 
 	atl_each (item, &manifest->items) {
 		if (item->presence == ATL_COPIED)
 			continue;
-		atl_buf_addf(out, "%d %d %s%c", item->presence, item->sealed, item->path, '\0');
+		atl_buf_addf(paths, "%d %d %s%c", item->presence, item->sealed, item->path, '\0');
 		if (item->presence != ATL_HIDDEN)
 			continue;
 		if (item->type == ATL_FILE)
-			atl_buf_add(out, &item->original, sizeof(item->original));
+			atl_buf_add(contents, &item->original, sizeof(item->original));
 		if (item->sealed && ((original < 0 && !atl_project_open(&original, copy->project, err)) ||
-				     !atl_walk_sealed(original, item->path, add_file, out, err)))
+				     !atl_walk_sealed(original, item->path, add_file, contents, err)))
 			return false;
 	}
 	return true;
 }
 
 /* An empty file tells nothing, and banning it would take every other empty file out of the history. */
-void atl_git_ban(struct atl_git_view *view, const git_oid *id)
+struct atl_git_ban *atl_git_ban(struct atl_git_view *view, const git_oid *id, const git_oid *witness)
 {
-	if (!atl_git_is_empty_blob(id))
-		atl_git_table_get(&view->banned, id, sizeof(*id));
+	if (atl_git_is_empty_blob(id))
+		return NULL;
+	struct atl_git_ban *ban = atl_git_table_get(&view->banned, id, sizeof(*ban));
+
+	/* The first witness is the newest, and so the last to leave the history. */
+	if (witness && !ban->confirmed)
+		ban->witness = *witness;
+	ban->confirmed = true;
+	return ban;
 }
 
 static void ban_file(const struct banner *b, const char *path, uint64_t size)
@@ -47,8 +54,12 @@ static void ban_file(const struct banner *b, const char *path, uint64_t size)
 	struct atl_error ignored;
 	git_oid id;
 
-	if (size <= b->largest && atl_git_id_of_file(&id, b->original, path, &ignored))
-		atl_git_ban(b->view, &id);
+	if (size > b->largest || !atl_git_id_of_file(&id, b->original, path, &ignored))
+		return;
+	struct atl_git_ban *ban = atl_git_ban(b->view, &id, NULL);
+
+	if (ban)
+		ban->in_file = true;
 }
 
 static void ban_entry(void *context, const struct atl_walk_item *entry)
@@ -59,11 +70,18 @@ static void ban_entry(void *context, const struct atl_walk_item *entry)
 
 bool atl_git_ban_hidden(struct atl_git_view *view, uint64_t largest, struct atl_error *err)
 {
+	struct atl_git_memo *memo = &view->memo;
+	bool known = memo->same_hidden && largest <= memo->largest;
 	atl_autoclose int original = -1;
 
+	atl_each (record, &view->banned.records)
+		((struct atl_git_ban *)*record)->in_file &= known;
+	if (known)
+		return true;
 	if (!atl_project_open(&original, view->copy->project, err))
 		return false;
-	struct banner b = { view, original, largest };
+	memo->largest = largest > memo->largest ? largest : memo->largest;
+	struct banner b = { view, original, memo->largest };
 
 	atl_each (item, &view->manifest->items) {
 		if (item->presence != ATL_HIDDEN)

@@ -1,13 +1,20 @@
-/* Fills a view with the original's newest commits, their tags and its index. */
+/*
+ * Fills a view with the original's newest commits, their tags and its index. The trees of commits that the memo recalls
+ * are not read. Of a whole history, nor are those commits; one that is cut is chosen and rewritten anew, since the ids
+ * of its commits depend on where the cut is.
+ */
 #include "git.h"
 
+/* The files of commits that have left the history may stay until those are a quarter of its length. */
+enum { LEFT_SHARE = 4 };
 enum { MAX_TAG_DEPTH = 8, TREE_LINE = 5 + ATL_GIT_HEX_LEN + 1, PARENT_LINE = 7 + ATL_GIT_HEX_LEN + 1 };
 
 struct commit {
-	git_oid id, tree, shown;
+	git_oid id, tree, shown, shown_tree;
 	struct atl_buf text;
 	int64_t time;
 	size_t parents;
+	bool recalled;
 	bool cut;     /* the view has it without its parents */
 	bool entered; /* its parents are being rewritten, or have been */
 	bool done;
@@ -72,7 +79,13 @@ static bool add_commit(struct history *h, const git_oid *id, struct atl_error *e
 	if (atl_git_table_find(&h->commits, id))
 		return true;
 	struct commit *commit = atl_git_table_get(&h->commits, id, sizeof(*commit));
+	const struct atl_git_memo *memo = &h->view->memo;
 
+	commit->recalled = atl_git_memo_recall(memo->whole ? &commit->shown : &commit->shown_tree, memo, id);
+	if (commit->recalled && memo->whole) {
+		commit->entered = commit->done = true;
+		return true;
+	}
 	if (!atl_git_view_read(&commit->text, h->view, id, GIT_OBJECT_COMMIT) ||
 	    !read_id_line(&commit->tree, commit->text.data, "tree "))
 		return atl_fail(err, ATL_E_PROJECT, "the commit %s is missing or damaged", atl_git_hex(id).text);
@@ -114,6 +127,11 @@ static bool choose_commits(struct history *h, struct atl_error *err)
 	git_oid parent;
 
 	read_shallow(h);
+	bool whole = most == ATL_HISTORY_ALL && !h->shallow.records.len;
+
+	if (h->view->memo.recalled.len && h->view->memo.whole != whole)
+		return atl_fail(err, ATL_E_PROJECT, "its depth has changed");
+	h->view->memo.whole = whole;
 	if (!add_commit(h, &h->view->head.real, err))
 		return false;
 	for (int64_t taken = 0; h->waiting.len && (most == ATL_HISTORY_ALL || taken < most); taken++) {
@@ -127,6 +145,41 @@ static bool choose_commits(struct history *h, struct atl_error *err)
 		for (size_t i = 0; i < (*commit)->parents; i++)
 			(*commit)->cut |= !parent_of(h, *commit, i);
 	h->waiting.len = 0;
+	return true;
+}
+
+/* What was amended or reset away has to go at once. What has only grown too old can wait a little. */
+static bool check_commits(const struct history *h, struct atl_error *err)
+{
+	const struct atl_git_memo *memo = &h->view->memo;
+	int64_t left = memo->whole ? 0 : (int64_t)memo->recalled.len;
+
+	if (memo->recalled.len && !atl_git_table_find(&h->commits, &memo->head))
+		return atl_fail(err, ATL_E_PROJECT, "its history does not continue the last view's");
+	atl_each (commit, &h->commits.records)
+		left -= ((const struct commit *)*commit)->recalled;
+	return left <= 0 || left <= h->view->copy->task->history / LEFT_SHARE ||
+	       atl_fail(err, ATL_E_PROJECT, "too many commits have left its history");
+}
+
+static bool has_reason(const struct history *h, const struct atl_git_ban *ban)
+{
+	if (ban->confirmed || ban->in_file)
+		return true;
+	return h->view->memo.whole ? !atl_git2()->oid_is_zero(&ban->witness)
+				   : atl_git_table_find(&h->commits, &ban->witness) != NULL;
+}
+
+/* The memo's packs must hold nothing that is banned now, and lack nothing that may no longer be. */
+static bool check_bans(const struct history *h, struct atl_error *err)
+{
+	atl_each (record, &h->view->banned.records) {
+		const struct atl_git_ban *ban = *record;
+
+		if ((ban->confirmed && atl_git_packs_have(&h->view->memo.packs, &ban->id)) ||
+		    (ban->used && !has_reason(h, ban)))
+			return atl_fail(err, ATL_E_PROJECT, "other content is hidden than in the last view");
+	}
 	return true;
 }
 
@@ -149,28 +202,34 @@ static void add_unsigned(struct atl_buf *out, const char *at, const char *end)
 static void rewrite_commit(struct history *h, struct commit *commit)
 {
 	ATL_AUTO(atl_buf) text = { 0 };
-	git_oid tree = atl_git_filter_tree(&h->filter, &commit->tree, false);
+	struct atl_git_memo *memo = &h->view->memo;
+	enum atl_git_span span = memo->whole ? ATL_GIT_LASTING : ATL_GIT_PASSING;
 
-	atl_buf_addf(&text, "tree %s\n", atl_git_hex(&tree).text);
+	if (!commit->recalled)
+		commit->shown_tree = atl_git_filter_tree(&h->filter, &commit->tree, ATL_GIT_LASTING);
+	atl_buf_addf(&text, "tree %s\n", atl_git_hex(&commit->shown_tree).text);
 	if (commit->cut)
 		atl_buf_add(&text, commit->text.data + TREE_LINE, commit->parents * PARENT_LINE);
 	for (size_t i = 0; !commit->cut && i < commit->parents; i++)
 		atl_buf_addf(&text, "parent %s\n", atl_git_hex(&parent_of(h, commit, i)->shown).text);
 	if (memcmp(text.data, commit->text.data, text.len) == 0) {
-		commit->shown = atl_git_view_want(h->view, &commit->id, GIT_OBJECT_COMMIT, false)->id;
+		commit->shown = atl_git_view_want(h->view, &commit->id, GIT_OBJECT_COMMIT, span)->id;
 	} else {
 		add_unsigned(&text, commit->text.data + text.len, commit->text.data + commit->text.len);
-		commit->shown = atl_git_view_make(h->view, GIT_OBJECT_COMMIT, &text, false);
+		commit->shown = atl_git_view_make(h->view, GIT_OBJECT_COMMIT, &text, span);
 	}
 	if (commit->cut)
 		atl_buf_addf(&h->view->shallow, "%s\n", atl_git_hex(&commit->shown).text);
+	if (!commit->recalled)
+		atl_git_memo_add(memo, &commit->id, memo->whole ? &commit->shown : &commit->shown_tree);
 	commit->done = true;
 }
 
 /* Parents come first. A history can be deeper than the call stack. */
 static void rewrite_commits(struct history *h, struct commit *head)
 {
-	atl_git_filter_tree(&h->filter, &head->tree, true);
+	if (!head->recalled)
+		atl_git_filter_tree(&h->filter, &head->tree, ATL_GIT_TIP);
 	for (*atl_push(&h->waiting) = head; h->waiting.len;) {
 		struct commit *commit = h->waiting.at[h->waiting.len - 1];
 
@@ -199,6 +258,8 @@ static bool rewrite_tag(git_oid *id, struct history *h, int depth)
 		*id = commit->shown;
 		return true;
 	}
+	if (h->view->memo.whole && atl_git_memo_recall(id, &h->view->memo, id))
+		return true;
 	if (depth == MAX_TAG_DEPTH || !atl_git_view_read(&old, h->view, id, GIT_OBJECT_TAG) ||
 	    !read_id_line(&target, old.data, "object ") || !rewrite_tag(&target, h, depth + 1))
 		return false;
@@ -206,7 +267,7 @@ static bool rewrite_tag(git_oid *id, struct history *h, int depth)
 	const char *signature = atl_starts_with(old.data, text.data) ? NULL : strstr(old.data, "\n-----BEGIN ");
 
 	atl_buf_add(&text, old.data + text.len, (signature ? (size_t)(signature + 1 - old.data) : old.len) - text.len);
-	*id = atl_git_view_make(h->view, GIT_OBJECT_TAG, &text, false);
+	*id = atl_git_view_make(h->view, GIT_OBJECT_TAG, &text, ATL_GIT_PASSING);
 	return true;
 }
 
@@ -256,10 +317,14 @@ bool atl_git_fill_from_history(struct atl_git_view *view, struct atl_error *err)
 
 	atl_git_filter_init(&h.filter, view);
 	if (!open_repository(view, err) || !read_head(&h, err) || !atl_git_index_read(&h.index, view->source, err) ||
-	    (!atl_git2()->oid_is_zero(&view->head.real) && !choose_commits(&h, err)))
+	    (!atl_git2()->oid_is_zero(&view->head.real) && !choose_commits(&h, err)) || !check_commits(&h, err))
 		return false;
-	atl_each (commit, &h.commits.records)
-		atl_git_survey_tree(&h.filter, &((struct commit *)*commit)->tree);
+	atl_each (record, &h.commits.records) {
+		const struct commit *commit = *record;
+
+		if (!commit->recalled)
+			atl_git_survey_commit(&h.filter, &commit->id, &commit->tree);
+	}
 	atl_git_survey_index(&h.filter, &h.index);
 	if (!atl_git_survey_end(&h.filter, err))
 		return false;
@@ -269,5 +334,5 @@ bool atl_git_fill_from_history(struct atl_git_view *view, struct atl_error *err)
 	atl_git_view_set_head(view, h.branch);
 	/* A damaged tag costs the view some tags, not its history. */
 	atl_git2()->tag_foreach(view->repository, add_tag, &h);
-	return true;
+	return check_bans(&h, err);
 }

@@ -1,6 +1,6 @@
 /*
  * Gives the copy a view of each repository. The cache has a folder for each work tree and set of rules, with a lock,
- * the view, and a record of what the view was built from. A view without a record is not complete.
+ * the view, its memo, and a record of what the view was built from. Without a record, neither of the two is complete.
  */
 #include <inttypes.h>
 
@@ -15,7 +15,7 @@ struct installer {
 	struct atl_copy_report *report;
 	struct atl_git_mirror mirror;
 	struct atl_git_heads heads;
-	struct atl_buf unreadable;
+	struct atl_buf unreadable, hidden;
 };
 
 /* One repository. */
@@ -25,6 +25,7 @@ struct subject {
 	bool enclosing;
 	struct atl_git_source source;
 	struct atl_buf excludes;
+	struct atl_git_basis basis;
 	struct atl_hex inputs;
 	cJSON *record;
 	int cache, lock, view;
@@ -36,6 +37,7 @@ static void installer_release(struct installer *in)
 		free(head->root);
 	free(in->heads.at);
 	atl_buf_release(&in->unreadable);
+	atl_buf_release(&in->hidden);
 }
 
 static void subject_release(struct subject *s)
@@ -99,17 +101,32 @@ static bool add_refs(struct atl_buf *out, const struct atl_git_source *source, s
 	return common < 0 || atl_walk_sealed(common, "refs/tags", add_tag_stamp, out, err);
 }
 
+/* An inner repository matters to a memo only if its commit is shown under another id. */
+static void stamp_basis(struct subject *s)
+{
+	ATL_AUTO(atl_buf) places = { 0 };
+	ATL_AUTO(atl_buf) packs = { 0 };
+
+	atl_buf_addf(&places, "%s %s", digest(&s->installer->unreadable).text, s->source.git_dir);
+	atl_git_add_stamp(&places, s->source.common, "shallow");
+	atl_each (head, &s->installer->heads)
+		if (atl_path_below(head->root, s->root) && memcmp(head->real.id, head->shown.id, ATL_GIT_ID_LEN) != 0)
+			atl_buf_addf(&places, "%s %s %s%c", atl_git_hex(&head->real).text,
+				     atl_git_hex(&head->shown).text, head->root, '\0');
+	atl_git_add_stamp(&packs, s->source.common, "objects/pack");
+	s->basis = (struct atl_git_basis){ digest(&places), digest(&s->installer->hidden), digest(&packs) };
+}
+
 /* Sums up all that a view depends on, before any of it is read. A partial clone gains objects with each pack. */
 static bool stamp_inputs(struct subject *s, struct atl_error *err)
 {
-	static const char *const shared[] = { "shallow", "info/attributes", "objects/pack" };
 	ATL_AUTO(atl_buf) all = { 0 };
 
-	atl_buf_addf(&all, "%s %s %s %s", digest(&s->installer->unreadable).text, digest(&s->excludes).text,
-		     atl_json_text(s->source.settings, "stamps"), s->source.git_dir);
+	stamp_basis(s);
+	atl_buf_addf(&all, "%s %s %s %s %s", s->basis.places.text, s->basis.hidden.text, s->basis.packs.text,
+		     digest(&s->excludes).text, atl_json_text(s->source.settings, "stamps"));
 	atl_git_add_stamp(&all, s->source.git_dir, "index");
-	for (size_t i = 0; i < ATL_COUNT(shared); i++)
-		atl_git_add_stamp(&all, s->source.common, shared[i]);
+	atl_git_add_stamp(&all, s->source.common, "info/attributes");
 	atl_each (head, &s->installer->heads)
 		if (atl_path_below(head->root, s->root))
 			atl_buf_addf(&all, "%s %s", atl_git_hex(&head->real).text, atl_git_hex(&head->shown).text);
@@ -147,23 +164,27 @@ static bool is_current(struct subject *s)
 	return !*atl_json_text(s->record, "fresh") || atl_streq(atl_json_text(s->record, "files"), stamp_files(s).text);
 }
 
-/* `fresh` is why the history cannot be used, or NULL. */
-static bool build(struct subject *s, const char *fresh, struct atl_error *err)
+/* `fresh` is why the history cannot be used, or NULL. `memo` is the digest of the memo to build on, or NULL. */
+static bool build(struct subject *s, const char *fresh, const char *memo, struct atl_error *err)
 {
 	const struct installer *in = s->installer;
 	ATL_AUTO(atl_git_view)
 	view = { .copy = in->copy, .manifest = in->manifest, .source = &s->source, .inner = &in->heads };
+	struct atl_hex saved;
 
 	view.head.root = s->root;
+	if (memo && !atl_git_memo_load(&view, s->cache, s->view, &s->basis, memo))
+		return atl_fail(err, ATL_E_PROJECT, "the last view cannot be built on");
 	atl_buf_adds(&view.excludes, atl_buf_text(&s->excludes));
 	if (!(fresh ? atl_git_fill_afresh(&view, err) : atl_git_fill_from_history(&view, err)) ||
-	    !atl_git_view_write(&view, s->view, err))
+	    !atl_git_view_write(&view, s->view, err) || !atl_git_memo_save(&saved, &view, s->cache, &s->basis, err))
 		return false;
 	atl_json_free_at(&s->record);
 	s->record = atl_json_object();
 	atl_json_put_text(s->record, "inputs", s->inputs.text);
 	atl_json_put_text(s->record, "real", atl_git_hex(&view.head.real).text);
 	atl_json_put_text(s->record, "shown", atl_git_hex(&view.head.shown).text);
+	atl_json_put_text(s->record, "memo", fresh ? NULL : saved.text);
 	atl_json_put_text(s->record, "fresh", fresh);
 	atl_json_put_text(s->record, "files", fresh ? stamp_files(s).text : NULL);
 	return atl_json_save(s->cache, RECORD_FILE, s->record, err);
@@ -176,14 +197,16 @@ static bool rebuild(struct subject *s, struct atl_error *err)
 	/* Hashing each object again as it is read would double the time, and zlib's checksum finds damage. */
 	atl_git2()->libgit2_opts(GIT_OPT_ENABLE_STRICT_HASH_VERIFICATION, 0);
 	if (s->enclosing)
-		return build(s, "the project is only a part of it", err);
+		return build(s, "the project is only a part of it", NULL, err);
 	if (!atl_git_source_belongs(&s->source, s->installer->copy->project->path))
-		return build(s, "its .git leads to another project's repository", err);
-	if (build(s, NULL, err))
+		return build(s, "its .git leads to another project's repository", NULL, err);
+	atl_autofree char *memo = atl_strdup(atl_json_text(s->record, "memo"));
+
+	if (build(s, NULL, memo, err) || (err->code == ATL_E_PROJECT && build(s, NULL, NULL, err)))
 		return true;
 	atl_autofree char *why = atl_strdup(err->message);
 
-	return err->code == ATL_E_PROJECT && build(s, why, err);
+	return err->code == ATL_E_PROJECT && build(s, why, NULL, err);
 }
 
 static void note_view(const struct subject *s)
@@ -208,7 +231,7 @@ static bool install(struct installer *in, const char *path, const char *enclosin
 	ATL_AUTO(subject) s = { in, atl_path_parent(path), enclosing, .cache = -1, .lock = -1, .view = -1 };
 	atl_autofree char *root = atl_path_join(in->copy->project->path, s.root);
 
-	if ((!in->heads.len && !atl_git_add_unreadable(&in->unreadable, in->copy, in->manifest, err)) ||
+	if ((!in->heads.len && !atl_git_add_unreadable(&in->unreadable, &in->hidden, in->copy, in->manifest, err)) ||
 	    !atl_git_source_open(&s.source, in->copy, enclosing ? enclosing : root, err))
 		return false;
 	atl_git_add_excludes(&s.excludes, &s.source);

@@ -1,7 +1,8 @@
 /*
- * Makes a view's packs hold exactly its objects. A pack stays for as long as all in it is wanted. The newest commit's
- * tree is packed apart from the rest, so most bytes outlast many commits. No deltas are searched for: an entry is
- * taken over as it lies in some pack, unless it is a delta whose base goes elsewhere.
+ * Makes a view's packs hold its objects. With a memo, the lasting packs stay and one is added. Without, a pack stays if
+ * all in it is wanted, and the newest commit's tree is packed apart from the rest, so most bytes outlast many commits.
+ * No deltas are searched for: an entry is taken over as it lies in some pack, unless it is a delta whose base goes
+ * elsewhere.
  */
 #include <zlib.h>
 
@@ -188,7 +189,7 @@ static bool name_file(struct atl_list *kept, int dir, const git_oid *sum, const 
 
 /* A pack gets its name once it is whole, and its index after that. */
 static bool write_pack(struct atl_list *kept, struct atl_git_view *view, const struct atl_git_packs *packs, int dir,
-		       bool tip, struct atl_error *err)
+		       enum atl_git_span span, struct atl_error *err)
 {
 	ATL_AUTO(writer) w = { .view = view, .sha1 = atl_sha1_start(), .fd = -1 };
 	ATL_AUTO(atl_buf) index = { 0 };
@@ -197,7 +198,7 @@ static bool write_pack(struct atl_list *kept, struct atl_git_view *view, const s
 	atl_each (record, &view->objects.records) {
 		const struct atl_git_object *object = *record;
 
-		if (!object->packed && object->tip == tip)
+		if (!object->packed && object->span == span)
 			add_member(&w, object, packs);
 	}
 	if (!w.members.len)
@@ -210,21 +211,27 @@ static bool write_pack(struct atl_list *kept, struct atl_git_view *view, const s
 	       name_file(kept, dir, &sum, ".idx", err);
 }
 
+static void keep(struct atl_list *kept, const struct atl_git_pack *pack)
+{
+	atl_list_take(kept, atl_format("%s.pack", pack->name));
+	atl_list_take(kept, atl_format("%s.idx", pack->name));
+}
+
 static void keep_if_wanted(struct atl_list *kept, struct atl_git_view *view, const struct atl_git_pack *pack)
 {
 	for (size_t i = 0; i < pack->count; i++) {
 		git_oid id = atl_git_pack_id(pack, i);
+		const struct atl_git_object *object = atl_git_table_find(&view->objects, &id);
 
-		if (!atl_git_table_find(&view->objects, &id))
+		if (!object || object->span == ATL_GIT_PASSING || object->packed)
 			return;
 	}
 	for (size_t i = 0; i < pack->count; i++) {
 		git_oid id = atl_git_pack_id(pack, i);
 
-		atl_git_view_want(view, &id, GIT_OBJECT_ANY, false)->packed = true;
+		atl_git_view_want(view, &id, GIT_OBJECT_ANY, ATL_GIT_LASTING)->packed = true;
 	}
-	atl_list_take(kept, atl_format("%s.pack", pack->name));
-	atl_list_take(kept, atl_format("%s.idx", pack->name));
+	keep(kept, pack);
 }
 
 static int largest_first(const void *a, const void *b)
@@ -232,6 +239,60 @@ static int largest_first(const void *a, const void *b)
 	const struct atl_git_pack *left = a, *right = b;
 
 	return (left->data.len < right->data.len) - (left->data.len > right->data.len);
+}
+
+/* When there are too many, all but the two largest are merged. */
+static void keep_wanted(struct atl_list *kept, struct atl_git_view *view, struct atl_git_packs *packs)
+{
+	atl_sort(packs, largest_first);
+	for (size_t i = 0; i < (packs->len > MAX_KEPT ? 2 : packs->len); i++)
+		keep_if_wanted(kept, view, &packs->at[i]);
+}
+
+/* A delta's type is not needed, since its base moves with it. */
+static void want_all(struct atl_git_view *view, const struct atl_git_pack *pack)
+{
+	for (size_t i = 0; i < pack->count; i++) {
+		git_oid id = atl_git_pack_id(pack, i);
+		struct atl_git_stored stored;
+		bool typed = atl_git_pack_entry(&stored, pack, atl_git_pack_find(pack, &id)) && !stored.base;
+
+		atl_git_view_want(view, &id, typed ? stored.type : GIT_OBJECT_ANY, ATL_GIT_LASTING);
+	}
+}
+
+/* Of too many packs, those stay that outweigh all smaller ones together. So a byte is seldom written again. */
+static size_t count_staying(const struct atl_git_packs *sorted)
+{
+	size_t rest = 0, staying = 0;
+
+	if (sorted->len <= MAX_KEPT)
+		return sorted->len;
+	atl_each (pack, sorted)
+		rest += pack->data.len;
+	while (staying < sorted->len && 2 * sorted->at[staying].data.len > rest)
+		rest -= sorted->at[staying++].data.len;
+	return staying;
+}
+
+/* Leaves one lasting pack to be written, of what is new and of the packs that are merged. */
+static void keep_recalled(struct atl_list *kept, struct atl_git_view *view)
+{
+	struct atl_git_packs *packs = &view->memo.packs;
+
+	atl_sort(packs, largest_first);
+	const struct atl_git_packs staying = { .at = packs->at, .len = count_staying(packs) };
+
+	atl_each (pack, &staying)
+		keep(kept, pack);
+	for (size_t i = staying.len; i < packs->len; i++)
+		want_all(view, &packs->at[i]);
+	atl_each (record, &view->objects.records) {
+		struct atl_git_object *object = *record;
+
+		object->packed = atl_git_packs_have(&staying, &object->id);
+		object->span = ATL_MIN(object->span, ATL_GIT_LASTING);
+	}
 }
 
 static bool remove_others(int dir, const struct atl_list *kept, struct atl_error *err)
@@ -254,11 +315,14 @@ bool atl_git_pack(struct atl_git_view *view, int dir, struct atl_error *err)
 	atl_autoclose int original = view->odb ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 
 	atl_git_packs_open(&packs, dir);
-	atl_sort(&packs, largest_first);
-	/* When there are too many, all but the two largest are merged. */
-	for (size_t i = 0; i < (packs.len > MAX_KEPT ? 2 : packs.len); i++)
-		keep_if_wanted(&kept, view, &packs.at[i]);
+	if (view->memo.packs.len)
+		keep_recalled(&kept, view);
+	else
+		keep_wanted(&kept, view, &packs);
 	atl_git_packs_open(&packs, original);
-	return write_pack(&kept, view, &packs, dir, true, err) && write_pack(&kept, view, &packs, dir, false, err) &&
-	       remove_others(dir, &kept, err);
+	if (!write_pack(&kept, view, &packs, dir, ATL_GIT_TIP, err) ||
+	    !write_pack(&kept, view, &packs, dir, ATL_GIT_LASTING, err))
+		return false;
+	atl_list_extend(&view->memo.lasting, &kept);
+	return write_pack(&kept, view, &packs, dir, ATL_GIT_PASSING, err) && remove_others(dir, &kept, err);
 }

@@ -44,6 +44,18 @@ static bool open_pack(struct atl_git_pack *pack, int dir)
 		      ATL_GIT_ID_LEN) == 0;
 }
 
+bool atl_git_packs_add(struct atl_git_packs *packs, int dir, const char *index)
+{
+	struct atl_git_pack pack = { .name = atl_strndup(index, strlen(index) - strlen(".idx")) };
+	bool usable = open_pack(&pack, dir);
+
+	if (usable)
+		*atl_push(packs) = pack;
+	else
+		pack_release(&pack);
+	return usable;
+}
+
 void atl_git_packs_open(struct atl_git_packs *packs, int dir)
 {
 	ATL_AUTO(atl_list) names = { 0 };
@@ -51,16 +63,9 @@ void atl_git_packs_open(struct atl_git_packs *packs, int dir)
 
 	if (dir < 0 || !atl_read_names(&names, dir, &ignored))
 		return;
-	atl_each (name, &names) {
-		if (!atl_ends_with(*name, ".idx"))
-			continue;
-		struct atl_git_pack pack = { .name = atl_strndup(*name, strlen(*name) - strlen(".idx")) };
-
-		if (open_pack(&pack, dir))
-			*atl_push(packs) = pack;
-		else
-			pack_release(&pack);
-	}
+	atl_each (name, &names)
+		if (atl_ends_with(*name, ".idx"))
+			atl_git_packs_add(packs, dir, *name);
 }
 
 void atl_git_packs_release(struct atl_git_packs *packs)
@@ -96,6 +101,14 @@ uint64_t atl_git_pack_find(const struct atl_git_pack *pack, const git_oid *id)
 	if (offset <= INT32_MAX)
 		return offset;
 	return large_at + 8 <= pack->index.len ? atl_git_number(pack->index.at + large_at, 8) : 0;
+}
+
+bool atl_git_packs_have(const struct atl_git_packs *packs, const git_oid *id)
+{
+	atl_each (pack, packs)
+		if (atl_git_pack_find(pack, id))
+			return true;
+	return false;
 }
 
 static bool read_base(struct atl_git_stored *out, const struct atl_git_pack *pack, uint64_t offset, const uint8_t *end)

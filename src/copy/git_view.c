@@ -1,19 +1,21 @@
 /* Collects a view's objects, and writes it out as a git folder with as few files as git allows. */
 #include "git.h"
 
-struct atl_git_object *atl_git_view_want(struct atl_git_view *view, const git_oid *id, git_object_t type, bool tip)
+struct atl_git_object *atl_git_view_want(struct atl_git_view *view, const git_oid *id, git_object_t type,
+					 enum atl_git_span span)
 {
 	struct atl_git_object *object = atl_git_table_get(&view->objects, id, sizeof(*object));
 
 	object->type = object->type ? object->type : type;
-	object->tip |= tip;
+	object->span = span > object->span ? span : object->span;
 	return object;
 }
 
-git_oid atl_git_view_make(struct atl_git_view *view, git_object_t type, const struct atl_buf *content, bool tip)
+git_oid atl_git_view_make(struct atl_git_view *view, git_object_t type, const struct atl_buf *content,
+			  enum atl_git_span span)
 {
 	git_oid id = atl_git_id_of(type, content->data, content->len);
-	struct atl_git_object *object = atl_git_view_want(view, &id, type, tip);
+	struct atl_git_object *object = atl_git_view_want(view, &id, type, span);
 
 	if (!object->made.data)
 		atl_buf_add(&object->made, atl_buf_text(content), content->len);
@@ -122,6 +124,7 @@ void atl_git_view_release(struct atl_git_view *view)
 		atl_buf_release(&((struct atl_git_object *)*object)->made);
 	atl_git_table_release(&view->objects);
 	atl_git_table_release(&view->banned);
+	atl_git_memo_release(&view->memo);
 	atl_git_index_release(&view->index);
 	atl_buf_release(&view->head_file);
 	atl_buf_release(&view->refs);

@@ -141,10 +141,11 @@ def test_a_view_is_built_once_and_then_only_added_to(w):
     history(w, {"a": "a", "big": lines(5000)})
     w.sh("rm -r .git/objects; echo junk > .git/HEAD")
     built, packs = cached(w, "built.json"), cached(w, "view/objects/pack/*")
+    largest = max(packs.items(), key=lambda pack: pack[0].stat().st_size)
     assert inside(w, STATE).out == w.sh(STATE).out and cached(w, "built.json") == built != {}
     history(w, {"a": "b"})
     assert inside(w, STATE).out == state(w)
-    assert packs.items() < cached(w, "view/objects/pack/*").items()
+    assert largest in cached(w, "view/objects/pack/*").items()
     w.git("tag", "v1")
     assert w.sh("git tag").out == "v1\n"
 
