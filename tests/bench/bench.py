@@ -162,6 +162,27 @@ def history():
     compare("First git view / git clone --depth 1", 2, 5, lambda: call(*RUN, "--", "true", cwd=root),
             lambda: call(*clone), between=forget_view, warm=0)
 
+    short, long = ROOM / "short", ROOM / "long"
+    for folder, count in [(short, 10), (long, 10_000)]:
+        call("git", "clone", "-q", "--no-checkout", root, folder)
+        start = "from refs/remotes/origin/HEAD~300\n"
+        with open(ROOM / "commits", "w") as file:
+            for n in range(count):
+                file.write(f"commit refs/heads/line\ncommitter B <b@example.org> {n} +0000\ndata 0\n{start * (n == 0)}")
+                for path in randomness.sample(files, 3):
+                    file.write(f"M 644 inline {path.relative_to(root)}\ndata <<.\n{path.read_text()}again {n}\n.\n")
+        call("sh", "-c", "git fast-import --quiet < ../commits && git checkout -q line", cwd=folder)
+
+    def commit():
+        for folder in [short, long]:
+            with open(folder / files[0].relative_to(root), "a") as file:
+                file.write("more\n")
+            git("commit", "-qam", "more", cwd=folder)
+
+    job = [*RUN, "--history", "all", "--", "true"]
+    compare("A job after a commit: 10,000 commits before / 10", 1.5, 9, lambda: call(*job, cwd=long),
+            lambda: call(*job, cwd=short), between=commit)
+
 
 def compiling():
     root = ROOM / "code"
