@@ -160,7 +160,7 @@ def test_old_trees_are_not_read_again(w, length):
 @pytest.mark.parametrize("how", ["written", "staged", "committed"])
 def test_content_that_becomes_hidden_leaves_the_packs(w, how):
     history(w, {"a": "decoy", "secrets/s": "s"}, {"a": "a"})
-    assert "decoy" in w.sh(OBJECTS, *HIDE).out
+    assert b"decoy" in w.sh(OBJECTS, *HIDE).raw
     w.write({"secrets/s": "decoy"})
     if how != "written":
         w.git("add", "-A")
@@ -168,7 +168,7 @@ def test_content_that_becomes_hidden_leaves_the_packs(w, how):
     if how == "committed":
         w.git("commit", "-qm", "hide")
         w.git("add", "-A")
-    assert "decoy" not in inside(w, OBJECTS, *HIDE).out
+    assert b"decoy" not in inside(w, OBJECTS, *HIDE).raw
 
 
 def test_a_hidden_file_that_was_larger_than_any_blob_is_not_overlooked(w):
@@ -177,16 +177,28 @@ def test_a_hidden_file_that_was_larger_than_any_blob_is_not_overlooked(w):
     w.sh("true", *HIDE)
     for files in [{"copy": lines(100, "decoy")}, {"again": lines(100, "decoy")}]:
         history(w, files)
-        assert "decoy" not in inside(w, OBJECTS, *HIDE).out
+        assert b"decoy" not in inside(w, OBJECTS, *HIDE).raw
 
 
 def test_a_copy_stays_out_for_as_long_as_the_history_has_it_hidden(w):
     history(w, {"secrets/s": "decoy", "copy": "decoy"})
-    view(w, "--history", "4")
-    history(w, {"a": "a"}, {"secrets/s": "other"})
-    for left in [False, False, False, False, True]:
-        assert (blob_id(b"decoy") in checked_view(w, "--history", "4")["objects"]) == left
-        w.commit()
+    view(w, "--history", "8")
+    history(w, {"a": "a"}, {"secrets/s": "other"}, *[{}] * 7)
+    assert blob_id(b"decoy") not in checked_view(w, "--history", "8")["objects"]
+    w.commit()
+    assert blob_id(b"decoy") in checked_view(w, "--history", "8")["objects"]
+
+
+@pytest.mark.parametrize("staged", [False, True])
+def test_a_copy_returns_once_its_content_is_not_hidden(w, staged):
+    history(w, {"secrets/s": "s", "copy": "decoy"}, {"copy": "other"})
+    w.write({"secrets/s": "decoy"})
+    if staged:
+        w.git("add", "-A")
+        w.write({"secrets/s": "s"})
+    assert blob_id(b"decoy") not in view(w, "--history", "all")["objects"]
+    w.git("reset", "-q", "--hard")
+    assert blob_id(b"decoy") in checked_view(w, "--history", "all")["objects"]
 
 
 def test_what_has_left_the_history_does_not_pile_up(w):
