@@ -17,5 +17,5 @@ int64_t atl_now_ms(void)
 
 int64_t atl_ticks_ms(void)
 {
-	return read_ms(CLOCK_MONOTONIC);
+	return read_ms(atl_os_awake_clock());
 }

@@ -21,9 +21,10 @@ bool atl_disk_create(int *out, int dir, const char *name, mode_t mode, struct at
 static bool write_all(int fd, const char *data, size_t len, off_t offset, struct atl_error *err)
 {
 	for (size_t done = 0; done < len;) {
+		size_t part = ATL_MIN(len - done, ATL_MAX_TRANSFER);
 		ssize_t put = atl_fault("disk.write") ? -1
-			      : offset < 0	      ? write(fd, data + done, len - done)
-						      : pwrite(fd, data + done, len - done, offset + (off_t)done);
+			      : offset < 0	      ? write(fd, data + done, part)
+						      : pwrite(fd, data + done, part, offset + (off_t)done);
 
 		if (put < 0 && errno != EINTR)
 			return atl_fail_errno(err, ATL_E_IO, "cannot write");
@@ -210,16 +211,31 @@ bool atl_disk_remove(int dir, const char *name, struct atl_error *err)
 		return atl_fail_errno(err, ATL_E_IO, "cannot remove %s", name);
 	if (unlinkat(dir, name, 0) == 0 || errno == ENOENT)
 		return true;
-	if ((errno == EISDIR || errno == EPERM) && unlinkat(dir, name, AT_REMOVEDIR) == 0)
+	int why = errno;
+
+	/* On macOS, EPERM is the answer for a folder and for a locked file alike. */
+	if ((why == EISDIR || why == EPERM) && unlinkat(dir, name, AT_REMOVEDIR) == 0)
 		return true;
+	errno = errno == ENOTDIR ? why : errno;
 	return atl_fail_errno(err, ATL_E_IO, "cannot remove %s", name);
 }
 
-/* Opens a folder that is about to be emptied, whatever its mode. */
+static bool remove_even_if_locked(int dir, const char *name, struct atl_error *err)
+{
+	if (atl_disk_remove(dir, name, err))
+		return true;
+	if (err->errnum != EPERM && err->errnum != EACCES)
+		return false;
+	atl_os_unlock(dir, name);
+	return atl_disk_remove(dir, name, err);
+}
+
+/* Opens a folder that is about to be emptied, whatever its mode, flags and ACL. */
 static int open_doomed(int dir, const char *name)
 {
 	struct stat st;
 
+	atl_os_unlock(dir, name);
 	if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(st.st_mode) && (st.st_mode & 0700) != 0700 &&
 	    fchmodat(dir, name, 0700, AT_SYMLINK_NOFOLLOW) < 0)
 		return -1;
@@ -231,7 +247,7 @@ static bool remove_below(int top, int dir, const char *name, int depth, struct a
 {
 	ATL_AUTO(atl_list) names = { 0 };
 
-	if (atl_disk_remove(dir, name, err))
+	if (remove_even_if_locked(dir, name, err))
 		return true;
 	if (err->errnum != ENOTEMPTY && err->errnum != EEXIST)
 		return false;
@@ -275,10 +291,21 @@ bool atl_disk_put(int dir, const char *name, const void *data, size_t len, mode_
 	return write_new(dir, name, data, len, mode, true, err);
 }
 
+/* On macOS, the loser of a race to create a file can be told that there is no such file. */
+static int open_or_create(int dir, const char *name, int flags)
+{
+	enum { ATTEMPTS = 8 };
+	int fd, attempts = flags & O_CREAT ? ATTEMPTS : 1;
+
+	do
+		fd = openat(dir, name, flags | O_NOFOLLOW | O_CLOEXEC, 0600);
+	while (fd < 0 && errno == ENOENT && --attempts);
+	return fd;
+}
+
 bool atl_disk_overwrite(int dir, const char *name, const void *data, size_t len, struct atl_error *err)
 {
-	atl_autoclose int fd =
-		atl_fault("disk.create") ? -1 : openat(dir, name, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	atl_autoclose int fd = atl_fault("disk.create") ? -1 : open_or_create(dir, name, O_WRONLY | O_CREAT);
 
 	if (fd < 0)
 		return atl_fail_errno(err, ATL_E_IO, "cannot write %s", name);
@@ -309,7 +336,7 @@ bool atl_disk_lock(int *out, int dir, const char *name, enum atl_lock_mode mode,
 		[ATL_LOCK_TRY_EXISTING] = LOCK_EX | LOCK_NB,
 	};
 	int create = mode == ATL_LOCK_TRY_EXISTING || mode == ATL_LOCK_WAIT_EXISTING ? 0 : O_CREAT;
-	atl_autoclose int fd = openat(dir, name, O_RDONLY | create | O_NOFOLLOW | O_CLOEXEC, 0600);
+	atl_autoclose int fd = open_or_create(dir, name, O_RDONLY | create);
 
 	*out = -1;
 	if (fd < 0)

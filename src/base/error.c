@@ -46,12 +46,19 @@ int atl_code_exit(enum atl_code code)
 	return codes[code].exit;
 }
 
+const char *atl_errno_text(int errnum)
+{
+	return errnum == EDEADLK ? "a cloud placeholder that is not downloaded" : strerror(errnum);
+}
+
 const char *atl_error_next(const struct atl_error *err)
 {
 	if (err->next[0])
 		return err->next;
 	if (err->errnum == ENOSPC || err->errnum == EDQUOT)
 		return "Free some space on that disk, then try again.";
+	if (err->errnum == EDEADLK)
+		return "Download it (in Finder, Download Now), then try again.";
 	return codes[err->code].next;
 }
 
@@ -92,7 +99,7 @@ void atl_error_set_errno(struct atl_error *err, enum atl_code code, const char *
 
 	err->errnum = errno;
 	va_start(args, format);
-	compose(err->message, sizeof(err->message), strerror(err->errnum), format, args);
+	compose(err->message, sizeof(err->message), atl_errno_text(err->errnum), format, args);
 	va_end(args);
 	err->code = code;
 	err->next[0] = '\0';

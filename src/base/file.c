@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "atl/base/disk.h"
+#include "atl/base/os.h"
 #include "atl/base/path.h"
 #include "atl/base/text.h"
 
@@ -43,6 +44,10 @@ int atl_open_file(struct stat *st, int dir, const char *name)
 		errno = S_ISDIR(st->st_mode) ? EISDIR : EINVAL;
 		return -1;
 	}
+	if (atl_os_is_placeholder(st)) {
+		errno = EDEADLK;
+		return -1;
+	}
 	return atl_take_fd(&fd);
 }
 
@@ -78,7 +83,7 @@ bool atl_read_at(struct atl_buf *out, int fd, uint64_t offset, size_t len, struc
 	char *room = atl_buf_reserve(out, len);
 
 	for (size_t done = 0; done < len;) {
-		ssize_t got = pread(fd, room + done, len - done, (off_t)(offset + done));
+		ssize_t got = pread(fd, room + done, ATL_MIN(len - done, ATL_MAX_TRANSFER), (off_t)(offset + done));
 
 		if (got <= 0) {
 			errno = got ? errno : EIO;

@@ -162,10 +162,10 @@ int atl_os_rename_swap(int from_dir, const char *from, int to_dir, const char *t
 	return rename_with(from_dir, from, to_dir, to, RENAME_SWAP, VOL_CAP_INT_RENAME_SWAP);
 }
 
-/* There is no way to start this without waiting for it. It does not wait for the drive's own cache. */
+/* Here a write through a mapping is stamped when it is written out, if not before, so none is lost for good. */
 void atl_os_start_writeback(int fd)
 {
-	fsync(fd);
+	(void)fd;
 }
 
 int atl_os_open_uncached(int dir, const char *name)
@@ -203,6 +203,12 @@ bool atl_os_trusts_ctime(int fd)
 	atl_autoclose int scratch = len && len <= sizeof(path) ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 
 	return is_apfs(&fs, fd) && is_apfs(&fs, scratch) && atl_disk_stamps_mapped_writes(scratch);
+}
+
+/* CLOCK_MONOTONIC runs on under a closed lid, which would use up a job's time. */
+clockid_t atl_os_awake_clock(void)
+{
+	return CLOCK_UPTIME_RAW;
 }
 
 pid_t atl_os_peer(int socket)

@@ -114,6 +114,11 @@ bool atl_os_trusts_ctime(int fd)
 	return type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC || type == BTRFS_SUPER_MAGIC;
 }
 
+clockid_t atl_os_awake_clock(void)
+{
+	return CLOCK_MONOTONIC;
+}
+
 pid_t atl_os_peer(int socket)
 {
 	struct ucred peer;

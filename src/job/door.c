@@ -24,9 +24,10 @@ static int at_door(int dir, int (*act)(int, const struct sockaddr *, socklen_t))
 	return (!before || chdir(before) == 0) && done ? atl_take_fd(&fd) : -1;
 }
 
+/* A caller who hangs up must not leave the supervisor waiting in accept(). */
 static int bind_to(int fd, const struct sockaddr *address, socklen_t len)
 {
-	return bind(fd, address, len) < 0 ? -1 : listen(fd, 8);
+	return fcntl(fd, F_SETFL, O_NONBLOCK) < 0 || bind(fd, address, len) < 0 ? -1 : listen(fd, 8);
 }
 
 static int connect_to(int fd, const struct sockaddr *address, socklen_t len)
@@ -79,8 +80,11 @@ enum atl_request atl_door_answer(int *line, int door)
 	unsigned char byte = ATL_REQUEST_NONE;
 
 	*line = accept(door, NULL, NULL);
+	/* On macOS the line has the door's flags. */
+	if (*line < 0 || fcntl(*line, F_SETFL, 0) < 0 || fcntl(*line, F_SETFD, FD_CLOEXEC) < 0)
+		return ATL_REQUEST_NONE;
 	/* The answer fails if the caller has given up waiting, and the request is then void. */
-	if (*line < 0 || !receive_byte(&byte, *line) || write(*line, &byte, 1) != 1)
+	if (!receive_byte(&byte, *line) || write(*line, &byte, 1) != 1)
 		return ATL_REQUEST_NONE;
 	return byte == ATL_REQUEST_STOP || byte == ATL_REQUEST_SHELL ? (enum atl_request)byte : ATL_REQUEST_NONE;
 }

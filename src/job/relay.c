@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 enum { CHUNK = 64 * 1024, TERMINAL = 2, RESET_PATIENCE_MS = 500 };
+/* More than any pipe holds, and yet an end if something still writes. */
+enum { MOST_READS = 64 };
 
-/* The pipe is the job's own, so that it can open it again as /dev/stdout. */
+/* The pipe is the job's own, so that it can open it again as /dev/stdout. On macOS a pipe has no owner to set. */
 static bool open_pipe(int *reader, int *writer, struct atl_owner owner, struct atl_error *err)
 {
 	int ends[2];
@@ -15,15 +17,16 @@ static bool open_pipe(int *reader, int *writer, struct atl_owner owner, struct a
 		return atl_fail_errno(err, ATL_E_IO, "cannot make a pipe");
 	*reader = ends[0];
 	*writer = ends[1];
-	return owner.uid == geteuid() || fchown(ends[0], owner.uid, owner.gid) == 0 ||
+	return owner.uid == geteuid() || fchown(ends[0], owner.uid, owner.gid) == 0 || errno == EINVAL ||
 	       atl_fail_errno(err, ATL_E_IO, "cannot give a pipe to the job's user");
 }
 
+/* On macOS all network sockets have the number 0. */
 static bool same_file(int a, int b)
 {
 	struct stat first, second;
 
-	return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
+	return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev && first.st_ino &&
 	       first.st_ino == second.st_ino;
 }
 
@@ -122,7 +125,7 @@ static bool deliver(struct atl_relay *relay, struct atl_output *output, int pati
 	struct stat st;
 	size_t done = 0, most = fstat(output->to, &st) == 0 && S_ISREG(st.st_mode) ? CHUNK : PIPE_BUF;
 
-	while (done < output->pending.len && poll(&(struct pollfd){ output->to, POLLOUT, 0 }, 1, patience_ms)) {
+	while (done < output->pending.len && atl_poll(&(struct pollfd){ output->to, POLLOUT, 0 }, 1, patience_ms)) {
 		ssize_t put = write(output->to, output->pending.data + done, ATL_MIN(output->pending.len - done, most));
 
 		if (put < 0 && errno != EINTR && errno != EAGAIN) {
@@ -137,14 +140,14 @@ static bool deliver(struct atl_relay *relay, struct atl_output *output, int pati
 	return !output->pending.len;
 }
 
-/* Gives true if there may be more. */
-static bool carry(struct atl_relay *relay, size_t which, int patience_ms)
+/* Gives true if it read something. A terminal ends with EIO on Linux, and like a file on macOS. */
+static bool fetch(struct atl_relay *relay, size_t which)
 {
 	struct atl_output *output = &relay->outputs[which];
 	char chunk[CHUNK];
 
-	if (output->pending.len || output->from < 0)
-		return output->pending.len && deliver(relay, output, patience_ms);
+	if (output->from < 0)
+		return false;
 	ssize_t got = read(output->from, chunk, sizeof(chunk));
 
 	if (!got || (got < 0 && errno != EAGAIN && errno != EINTR))
@@ -155,7 +158,24 @@ static bool carry(struct atl_relay *relay, size_t which, int patience_ms)
 		atl_screen_filter(&output->pending, &relay->screen, chunk, (size_t)got);
 	else
 		atl_buf_add(&output->pending, chunk, (size_t)got);
-	return deliver(relay, output, patience_ms);
+	return true;
+}
+
+/* Gives true if there may be more. */
+static bool carry(struct atl_relay *relay, size_t which, int patience_ms)
+{
+	struct atl_output *output = &relay->outputs[which];
+
+	return (output->pending.len || fetch(relay, which)) && deliver(relay, output, patience_ms);
+}
+
+void atl_relay_empty_terminal(struct atl_relay *relay)
+{
+	/* It may have been stopped with Ctrl-S. */
+	if (relay->outputs[TERMINAL].from >= 0)
+		tcflow(relay->outputs[TERMINAL].from, TCOON);
+	for (int reads = 0; reads < MOST_READS && fetch(relay, TERMINAL);)
+		reads++;
 }
 
 void atl_relay_move(struct atl_relay *relay, const struct pollfd ready[static ATL_RELAY_WISHES])
@@ -169,9 +189,6 @@ void atl_relay_move(struct atl_relay *relay, const struct pollfd ready[static AT
 
 void atl_relay_drain(struct atl_relay *relay, int patience_ms)
 {
-	/* More than any pipe holds, and yet an end if something still writes. */
-	enum { MOST_READS = 64 };
-
 	for (size_t i = 0; i < ATL_COUNT(relay->outputs); i++)
 		for (int reads = 0; reads < MOST_READS && carry(relay, i, patience_ms);)
 			reads++;

@@ -12,7 +12,7 @@
 /* input.c: from the user's standard input to the job. */
 
 enum atl_input_kind {
-	ATL_INPUT_PIPE,	    /* bytes are taken out only once the job has read them */
+	ATL_INPUT_PIPE,	    /* bytes are taken out only once the job has read them; not on macOS */
 	ATL_INPUT_FILE,	    /* the position is put back to where the job stopped */
 	ATL_INPUT_STREAM,   /* anything else: what is read is gone */
 	ATL_INPUT_KEYBOARD, /* keys for the job's terminal */
@@ -60,6 +60,11 @@ void atl_relay_wishes(struct pollfd out[static ATL_RELAY_WISHES], const struct a
 void atl_relay_move(struct atl_relay *relay, const struct pollfd ready[static ATL_RELAY_WISHES]);
 /* Carries what output is waiting, giving the reader this many milliseconds at a time; -1 for no limit. */
 void atl_relay_drain(struct atl_relay *relay, int patience_ms);
+/*
+ * Takes in what the job's terminal holds, whether or not the user's has room. For a job that is over: on macOS its last
+ * process cannot exit until then, or else takes that output with it.
+ */
+void atl_relay_empty_terminal(struct atl_relay *relay);
 void atl_relay_resize(const struct atl_relay *relay);
 /* Take the user's terminal for the job, if atl is in the foreground, and give it back as it was. */
 void atl_relay_take_terminal(struct atl_relay *relay);

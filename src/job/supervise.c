@@ -3,7 +3,7 @@
 
 #include "relay.h"
 
-enum { GRACE_MS = 2000, NO_DEADLINE = -1, BACKGROUND_CHECK_MS = 200 };
+enum { GRACE_MS = 2000, NO_DEADLINE = -1, CHECK_MS = 200 };
 
 struct supervisor {
 	struct atl_relay relay;
@@ -11,6 +11,7 @@ struct supervisor {
 	struct atl_ending *ending;
 	int signals, door, job_dir;
 	bool interrupted;
+	int64_t killed_at; /* when the job is or was killed, in ticks; or 0 */
 };
 
 static void supervisor_release(struct supervisor *s)
@@ -19,6 +20,13 @@ static void supervisor_release(struct supervisor *s)
 	atl_relay_release(&s->relay);
 	atl_signals_restore();
 	atl_door_close(&s->door, s->job_dir);
+}
+
+static void end_job(struct supervisor *s, int number, int grace_ms)
+{
+	atl_fence_signal(&s->fenced, number, grace_ms);
+	if (grace_ms != NO_DEADLINE && !s->killed_at)
+		s->killed_at = atl_ticks_ms() + grace_ms;
 }
 
 /* A first SIGINT is the command's to handle. A second one, or any other request to end, ends the job. */
@@ -35,7 +43,7 @@ static void on_signal(struct supervisor *s, int number)
 
 		s->ending->signal = number;
 		s->interrupted = polite;
-		atl_fence_signal(&s->fenced, number, polite ? NO_DEADLINE : GRACE_MS);
+		end_job(s, number, polite ? NO_DEADLINE : GRACE_MS);
 	}
 }
 
@@ -88,7 +96,7 @@ static void on_knock(struct supervisor *s)
 		atl_fence_admit(&s->fenced, line);
 	if (request == ATL_REQUEST_STOP) {
 		s->ending->stopped = true;
-		atl_fence_signal(&s->fenced, SIGKILL, 0);
+		end_job(s, SIGKILL, 0);
 	}
 }
 
@@ -104,8 +112,10 @@ static void watch(struct supervisor *s)
 		/* No signal says that a running job was brought to the foreground. */
 		if (!s->relay.raw)
 			atl_relay_take_terminal(&s->relay);
+		if (s->killed_at && atl_ticks_ms() >= s->killed_at)
+			atl_relay_empty_terminal(&s->relay);
 		atl_relay_wishes(watched + STREAMS, &s->relay);
-		if (poll(watched, ATL_COUNT(watched), atl_in_foreground() ? -1 : BACKGROUND_CHECK_MS) <= 0)
+		if (atl_poll(watched, ATL_COUNT(watched), atl_in_foreground() && !s->killed_at ? -1 : CHECK_MS) <= 0)
 			continue;
 		for (int number; watched[SIGNALS].revents && (number = atl_signals_next());)
 			on_signal(s, number);
@@ -125,6 +135,7 @@ static void see_through(struct supervisor *s)
 	atl_fence_start(&s->fenced);
 	watch(s);
 	s->ending->elapsed_ms = atl_ticks_ms() - started;
+	atl_relay_empty_terminal(&s->relay);
 	atl_fenced_release(&s->fenced);
 	atl_door_close(&s->door, s->job_dir);
 	/* A slow reader may take its time, unless the job was told to end. */

@@ -278,7 +278,8 @@ static void note_piece(struct atl_blobs *blobs, const struct atl_content *conten
 static bool settle_large(struct atl_blobs *blobs, const struct atl_content *content, int fd, const char *aside,
 			 struct atl_error *err)
 {
-	if (!atl_disk_sync(fd, err))
+	/* Committing syncs the pack, and this with it. */
+	if (!atl_disk_write_out(fd, err))
 		return false;
 	LOCK(blobs);
 

@@ -258,7 +258,9 @@ static int by_order(const void *a, const void *b)
 {
 	const struct atl_job *left = a, *right = b;
 
-	return (left->order > right->order) - (left->order < right->order);
+	/* Jobs of different projects can tie, and not every qsort() keeps their order. */
+	return left->order != right->order ? (left->order > right->order) - (left->order < right->order)
+					   : strcmp(left->id.text, right->id.text);
 }
 
 bool atl_jobs_list(struct atl_jobs *out, const struct atl_store *store, const struct atl_project *project,

@@ -57,6 +57,8 @@ static bool claim(const struct atl_store *store, struct atl_error *err)
 			return atl_next(err, "Set ATL_HOME to a new or empty folder.");
 		}
 	}
+	/* On macOS an inherited ACL would let others in whatever the mode, and be passed on to the keys. */
+	atl_os_unlock(store->dir, ".");
 	return atl_disk_replace(store->dir, FORMAT_FILE, FORMAT, strlen(FORMAT), ATL_DURABLE, err);
 }
 

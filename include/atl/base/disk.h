@@ -50,7 +50,7 @@ bool atl_disk_rename(int from_dir, const char *from, int to_dir, const char *to,
 		     struct atl_error *err);
 /* Removes a file, a link or an empty folder. What is already gone is no error. */
 bool atl_disk_remove(int dir, const char *name, struct atl_error *err);
-/* Removes a tree of any depth and any modes, following no link. */
+/* Removes a tree of atl's own, of any depth and with any modes and locks, following no link. */
 bool atl_disk_remove_tree(int dir, const char *name, struct atl_error *err);
 
 enum atl_durability { ATL_DURABLE, ATL_REBUILDABLE };

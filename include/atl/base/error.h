@@ -38,6 +38,8 @@ struct atl_error {
 	char next[1024];
 };
 
+/* strerror(), but for EDEADLK, which only a cloud placeholder gives to atl. */
+const char *atl_errno_text(int errnum);
 /* The name that scripts see as error.code. */
 const char *atl_code_name(enum atl_code code);
 int atl_code_exit(enum atl_code code);

@@ -14,7 +14,10 @@
 int atl_open_dir(int root, const char *path);
 /* Opens the folder that holds path, likewise. */
 int atl_open_parent(int root, const char *path);
-/* Opens a regular file in dir for reading. Anything else is refused without being followed or waited for. */
+/*
+ * Opens a regular file in dir for reading. Anything else is refused without being followed or waited for, and a cloud
+ * placeholder with EDEADLK.
+ */
 int atl_open_file(struct stat *st, int dir, const char *name);
 
 /* Appends all that is left of fd. More than `limit` bytes is an error. `name` is for messages. */

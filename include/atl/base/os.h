@@ -4,6 +4,7 @@
 
 #include <sys/stat.h>
 #include <sys/types.h>
+#include <time.h>
 
 #include "atl/base/buf.h"
 
@@ -49,6 +50,8 @@ void atl_os_start_writeback(int fd);
 int atl_os_open_uncached(int dir, const char *name);
 
 enum { ATL_BLOCK = 4096 };
+/* The most to read or write in one call. macOS refuses 2 GiB, where Linux does a part. */
+enum { ATL_MAX_TRANSFER = 1 << 30 };
 
 /* A word that is different after each start of the machine, or NULL. */
 char *atl_os_boot_id(void);
@@ -62,9 +65,12 @@ int atl_os_pipe_narrow(int fd);
 /* Passes bytes from one pipe to another without taking them out of the first. */
 ssize_t atl_os_pipe_peek(int from, int to);
 
+/* The clock that is never set, and stands still while the machine sleeps. */
+clockid_t atl_os_awake_clock(void);
+
 /* Milliseconds since 1970. */
 int64_t atl_now_ms(void);
-/* Milliseconds on a clock that is never set. */
+/* Milliseconds on the awake clock. */
 int64_t atl_ticks_ms(void);
 
 #endif
