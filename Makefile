@@ -1,9 +1,15 @@
-# make            builds build/atl, and installs nothing
-# make demo       gets what is missing, builds, and walks through one job
-# make test       likewise, and runs every test; SANITIZE=1 does so under AddressSanitizer and UBSan
-# make bench      measures speed, as ratios; ONLY="warm edit" picks rows
-# make lint       formatting, static analysis and type checks
-# make install    honours PREFIX and DESTDIR
+# make                builds build/atl, and installs nothing
+# make demo           gets what is missing, builds, and walks through one job
+# make test           likewise, and runs every test; SANITIZE=1 does so under AddressSanitizer and UBSan;
+#                     ONLY="git diff" runs the unit tests and those end-to-end files
+# make install        honours PREFIX and DESTDIR
+# On Linux only:
+# make bench          measures speed, as ratios; ONLY="warm edit" picks rows
+# make lint           formatting, static analysis and type checks
+# make check-macos    compiles and links everything for macOS
+# make check-libgit2  tests with the libgit2 that Homebrew has
+#
+# This file has to work with GNU Make 3.81, which is what a Mac has.
 
 PREFIX ?= /usr/local
 PKG_CONFIG ?= pkg-config
@@ -11,8 +17,28 @@ CFLAGS ?= -O2 -g
 BUILD := build$(if $(SANITIZE),/sanitize)
 
 SYSTEM := $(if $(filter Darwin,$(shell uname -s)),darwin,linux)
-LIBRARIES := libsodium libcjson libgit2 libutf8proc libseccomp zlib
+LIBRARIES := libsodium libcjson libgit2 libutf8proc zlib
 EMBEDDED := $(sort $(shell find profiles -type f ! -name '.*')) recordcheck/recordcheck.py
+
+# libgit2 is loaded only when it is needed, by a name and from a list of folders.
+LIBGIT2_DIR = $(shell $(QUERY) --variable=libdir libgit2 2>/dev/null)
+
+ifeq ($(SYSTEM),darwin)
+QUERY := PKG_CONFIG_PATH="$(PKG_CONFIG_PATH):scripts/macos" $(PKG_CONFIG)
+SYSTEM_FLAGS := -D_DARWIN_C_SOURCE
+SYSTEM_WARNINGS := -Wunguarded-availability
+LIBGIT2_NAME := "libgit2.%s.dylib"
+# Homebrew's Cellar/libgit2/VERSION goes with each upgrade, and opt/libgit2 stays. The name is never tried alone,
+# since dyld would look for it in the current folder, which is the project.
+LIBGIT2_FOLDERS := "$(shell echo '$(LIBGIT2_DIR)' | sed 's|/Cellar/\([^/]*\)/[^/]*|/opt/\1|')/"
+else
+QUERY := PKG_CONFIG_PATH="$(PKG_CONFIG_PATH)" $(PKG_CONFIG)
+LIBRARIES += libseccomp
+SYSTEM_FLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64
+SYSTEM_LINKS := -pthread -pie -Wl,-z,relro,-z,now -ldl
+LIBGIT2_NAME := "libgit2.so.%s"
+LIBGIT2_FOLDERS := "$(LIBGIT2_DIR)/",""
+endif
 
 # A file's name says where it belongs: *_linux.c, *_darwin.c, and before either ending, _testing.
 native = $(sort $(filter-out %_linux.c %_darwin.c,$(1)) $(filter %_$(SYSTEM).c,$(1)))
@@ -20,24 +46,25 @@ TESTING_SOURCES := $(call native,$(wildcard src/*/*.c))
 SOURCES := $(filter-out %_testing.c %_testing_$(SYSTEM).c,$(TESTING_SOURCES))
 UNIT_SOURCES := $(call native,$(wildcard tests/unit/test_*.c))
 
-WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+WARNINGS += $(SYSTEM_WARNINGS) $(if $(WERROR),-Werror)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 MODE := $(if $(SANITIZE),$(SANITIZERS),$(HARDENING))
 # Other people's headers are not ours to warn about.
-LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null))
-# libgit2 is loaded only when it is needed.
-LIBRARY_FLAGS += -DATL_LIBGIT2_DIR='"$(shell $(PKG_CONFIG) --variable=libdir libgit2 2>/dev/null)"'
-LIBRARY_LINKS := $(shell $(PKG_CONFIG) --libs $(filter-out libgit2,$(LIBRARIES)) 2>/dev/null) -ldl
-LANGUAGE := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DGIT_DEPRECATE_HARD -Iinclude $(LIBRARY_FLAGS)
+LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell $(QUERY) --cflags $(LIBRARIES) 2>/dev/null))
+LIBRARY_FLAGS += -DATL_LIBGIT2_NAME='$(LIBGIT2_NAME)' -DATL_LIBGIT2_FOLDERS='$(LIBGIT2_FOLDERS)'
+LIBRARY_LINKS := $(shell $(QUERY) --libs $(filter-out libgit2,$(LIBRARIES)) 2>/dev/null)
+CMOCKA_FLAGS = $(patsubst -I%,-isystem %,$(shell $(QUERY) --cflags cmocka 2>/dev/null))
+LANGUAGE := -std=c11 $(SYSTEM_FLAGS) -DGIT_DEPRECATE_HARD -Iinclude $(LIBRARY_FLAGS)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(MODE) -pthread -fPIE $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
-LINK = $(CC) $(MODE) -pthread -pie -Wl,-z,relro,-z,now $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARY_LINKS)
+LINK = $(CC) $(MODE) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARY_LINKS) $(SYSTEM_LINKS)
 
 OBJECTS := $(SOURCES:%.c=$(BUILD)/release/%.o) $(BUILD)/embedded.o
 TESTING_OBJECTS := $(TESTING_SOURCES:%.c=$(BUILD)/testing/%.o) $(BUILD)/embedded.o
 UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 
-.PHONY: all ready demo test test-programs bench lint format install uninstall clean
+.PHONY: all ready demo test test-programs bench lint tidy-darwin check-macos check-libgit2 format install uninstall clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -45,6 +72,11 @@ all: $(BUILD)/atl
 
 ready:
 	@CC="$(CC)" PKG_CONFIG="$(PKG_CONFIG)" sh scripts/packages.sh check build
+
+# An upgraded library's headers can be older than the objects, so it is their versions that call for a new build.
+$(BUILD)/versions: ready
+	@mkdir -p $(@D)
+	@now=$$($(QUERY) --modversion $(LIBRARIES)) && { [ "$$now" = "$$(cat $@ 2>/dev/null)" ] || echo "$$now" > $@; }
 
 $(BUILD)/atl: $(OBJECTS)
 	$(LINK)
@@ -55,15 +87,15 @@ $(BUILD)/atl-testing: $(TESTING_OBJECTS)
 
 $(BUILD)/unit/%: $(BUILD)/testing/tests/unit/%.o $(filter-out $(BUILD)/testing/src/cli/%,$(TESTING_OBJECTS))
 	@mkdir -p $(@D)
-	$(LINK) $(shell $(PKG_CONFIG) --libs cmocka)
+	$(LINK) $(shell $(QUERY) --libs cmocka)
 
-$(BUILD)/release/%.o: %.c Makefile | ready
+$(BUILD)/release/%.o: %.c Makefile $(BUILD)/versions
 	@mkdir -p $(@D)
 	$(COMPILE)
 
-$(BUILD)/testing/%.o: %.c Makefile | ready
+$(BUILD)/testing/%.o: %.c Makefile $(BUILD)/versions
 	@mkdir -p $(@D)
-	$(COMPILE) -DATL_TESTING
+	$(COMPILE) -DATL_TESTING $(if $(filter tests/%,$<),$(CMOCKA_FLAGS))
 
 $(BUILD)/embedded.c: $(EMBEDDED) scripts/embed.sh
 	@mkdir -p $(@D)
@@ -85,22 +117,34 @@ test-programs: $(BUILD)/atl $(BUILD)/atl-testing $(UNIT_TESTS)
 test:
 	@sh scripts/packages.sh install build demo test
 	@echo "Building..." && $(MAKE) -s $(JOBS) test-programs
-	@sh scripts/test.sh $(BUILD) $(UNIT_TESTS)
+	@ONLY="$(ONLY)" sh scripts/test.sh $(BUILD) $(UNIT_TESTS)
 
 bench:
 	@sh scripts/packages.sh install build test bench
 	@$(MAKE) -s $(JOBS) all
-	@/usr/bin/python3 tests/bench/bench.py $(BUILD)/atl $(ONLY)
+	@. scripts/system.sh && "$$python" tests/bench/bench.py $(BUILD)/atl $(ONLY)
 
 lint:
 	@sh scripts/packages.sh check build test lint
 	@sh scripts/lint.sh $(LANGUAGE) -DATL_TESTING
+	@sh scripts/for-macos.sh aarch64 tidy-darwin
+
+tidy-darwin:
+	@find src tests -name '*_darwin.c' | sh scripts/tidy.sh $(LANGUAGE) $(CPPFLAGS) -DATL_TESTING
+
+check-macos:
+	@sh scripts/packages.sh check build test
+	@sh scripts/for-macos.sh aarch64 $(JOBS) test-programs
+	@sh scripts/for-macos.sh x86_64 $(JOBS) test-programs
+
+check-libgit2:
+	@sh scripts/check-libgit2.sh
 
 format:
 	clang-format -i $$(find include src tests -name '*.[ch]')
 
 install: $(BUILD)/atl
-	install -d "$(DESTDIR)$(PREFIX)/bin"
+	test -d "$(DESTDIR)$(PREFIX)/bin" || install -d "$(DESTDIR)$(PREFIX)/bin"
 	install -m 755 $(BUILD)/atl "$(DESTDIR)$(PREFIX)/bin/atl"
 	install -m 755 recordcheck/recordcheck.py "$(DESTDIR)$(PREFIX)/bin/recordcheck"
 

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Checks all code, tests included: lint.sh COMPILER-FLAG...
 set -eu
+. scripts/system.sh
 
 # From the top down. A module includes only those after it.
 modules="cli flow audit keep job fence copy change task store ledger base"
@@ -21,10 +22,16 @@ for module in $modules; do
 done
 
 echo "flake8, mypy, shellcheck"
-/usr/bin/python3 -m flake8 recordcheck tests
-/usr/bin/python3 -m mypy --strict --python-version 3.9 --cache-dir=/dev/null recordcheck/recordcheck.py
+"$python" -m flake8 recordcheck scripts tests
+find . \( -path ./tests -o -path ./build -o -path ./.git \) -prune -o -name '*.py' \
+	-exec "$python" -m mypy --strict --python-version 3.9 --cache-dir=/dev/null {} +
 shellcheck scripts/*.sh .ci/run
 
+echo "actionlint"
+actionlint=$(sh scripts/tool.sh program actionlint 1.7.12)
+"$actionlint" .github/workflows/*.yml
+sh scripts/snippet.sh yaml docs/ci.md | "$actionlint" -stdin-filename docs/ci.md -
+sh scripts/snippet.sh bash docs/ci.md | shellcheck -
+
 echo "clang-tidy"
-find src tests -name '*.c' -print0 |
-	xargs -0 -P "$(getconf _NPROCESSORS_ONLN)" -I {} clang-tidy --quiet {} -- "$@" -fno-caret-diagnostics
+find src tests -name '*.c' ! -name '*_darwin.c' | sh scripts/tidy.sh "$@"

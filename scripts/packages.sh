@@ -1,11 +1,12 @@
 #!/bin/sh
 # Finds what is missing for building, the demo, the tests or the linters.
 #   packages.sh check GROUP...     names it, and fails
-#   packages.sh install GROUP...   gets it with the system's package manager
+#   packages.sh install GROUP...   gets it with apt-get or Homebrew
 set -eu
+. scripts/system.sh
 
-# A group, a Debian package, and the test that shows it is there.
-needs() {
+# A group, a package, and the test that shows it is there.
+debian_needs() {
 	cat <<'TABLE'
 build build-essential compiler
 build pkg-config program pkg-config
@@ -33,39 +34,100 @@ lint mypy module mypy
 TABLE
 }
 
+# The compiler, zlib, git and the demo's Python come with Apple's command line tools.
+homebrew_needs() {
+	cat <<'TABLE'
+build pkgconf program pkg-config
+build libsodium library libsodium
+build cjson library libcjson
+build libgit2 library libgit2
+build utf8proc library libutf8proc
+test cmocka library cmocka
+test python brewed python3
+test node program node
+TABLE
+}
+
 present() {
 	case $1 in
 	compiler) echo '#include <stdio.h>' | ${CC:-cc} -E - ;;
 	program) command -v "$2" ;;
+	brewed) test -x "$(brew --prefix)/bin/$2" ;;
 	library) ${PKG_CONFIG:-pkg-config} --exists "$2" ;;
-	module) /usr/bin/python3 -c "import importlib.util as u, sys; sys.exit(not u.find_spec('$2'))" ;;
+	module) "$python" -c "import importlib.util as u, sys; sys.exit(not u.find_spec('$2'))" ;;
 	esac >/dev/null 2>&1
 }
 
+wanted() {
+	case " $groups " in
+	*" $1 "*) ;;
+	*) return 1 ;;
+	esac
+}
+
 missing() {
-	needs | while read -r group package kind name; do
-		case " $* " in
-		*" $group "*) present "$kind" "$name" </dev/null || printf ' %s' "$package" ;;
-		esac
+	while read -r group package kind name; do
+		! wanted "$group" || present "$kind" "$name" </dev/null || printf ' %s' "$package"
 	done
+}
+
+refuse() {
+	printf '%s\n' "$@" >&2
+	exit 1
+}
+
+# Ends the script unless it may install, and can: permit PROGRAM MESSAGE...
+permit() {
+	program=$1
+	shift
+	[ "$action" != check ] || refuse "$@" "Or run 'make demo' or 'make test', which get what they need."
+	command -v "$program" >/dev/null || refuse "$@"
+}
+
+on_debian() {
+	packages=$(debian_needs | missing)
+	[ -n "$packages" ] || return 0
+	permit apt-get "Missing (by their Debian names):$packages" \
+		"On Debian or Ubuntu, get them with: sudo apt-get install$packages"
+
+	sudo=
+	[ "$(id -u)" = 0 ] || sudo=sudo
+	echo "Installing with ${sudo:+sudo }apt-get:$packages"
+	$sudo apt-get update -qq
+	# shellcheck disable=SC2086 # one word for each package
+	$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $packages
+	packages=$(debian_needs | missing)
+	[ -z "$packages" ] || refuse "Installed, but still not found:$packages"
+}
+
+on_mac() {
+	for group in lint bench; do
+		! wanted $group || refuse "'make $group' runs only on Linux."
+	done
+	present compiler || refuse "There is no C compiler. Get Apple's with: xcode-select --install"
+	export PKG_CONFIG_PATH="${PKG_CONFIG_PATH-}:scripts/macos"
+
+	packages=$(homebrew_needs | missing)
+	if [ -n "$packages" ]; then
+		permit brew "Missing (by their Homebrew names):$packages" \
+			"With Homebrew on PATH (/opt/homebrew/bin or /usr/local/bin), get them with: brew install$packages"
+		[ "$(id -u)" != 0 ] || refuse "Homebrew does not run as root. Run this again without sudo."
+		echo "Installing with brew:$packages"
+		# shellcheck disable=SC2086 # one word for each package
+		brew install --quiet $packages
+		packages=$(homebrew_needs | missing)
+		[ -z "$packages" ] || refuse "Installed, but still not found:$packages" "'brew doctor' may say why."
+	fi
+
+	if wanted test && ! { present module pytest && present module xdist; }; then
+		permit brew "Missing: pytest and pytest-xdist, in $virtualenv"
+		echo "Installing with pip, in $virtualenv: pytest pytest-xdist"
+		"$(brew --prefix)/bin/python3" -m venv --clear "$virtualenv"
+		"$python" -m pip install --quiet --disable-pip-version-check pytest pytest-xdist
+	fi
 }
 
 action=$1
 shift
-packages=$(missing "$@")
-[ -n "$packages" ] || exit 0
-
-if [ "$action" = check ] || ! command -v apt-get >/dev/null; then
-	echo "Missing (by their Debian names):$packages" >&2
-	echo "On Debian or Ubuntu, get them with: sudo apt-get install$packages" >&2
-	[ "$action" != check ] || echo "Or run 'make demo' or 'make test', which get what they need." >&2
-	exit 1
-fi
-
-sudo=
-[ "$(id -u)" = 0 ] || sudo=sudo
-echo "Installing with ${sudo:+sudo }apt-get:$packages"
-$sudo apt-get update -qq
-# shellcheck disable=SC2086 # one word for each package
-$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $packages
-exec sh "$0" check "$@"
+groups=$*
+if [ "$system" = Darwin ]; then on_mac; else on_debian; fi

@@ -1,9 +1,14 @@
 #!/bin/sh
 # Runs every test: test.sh BUILD UNIT-TEST...
+# With ONLY="git diff", the unit tests and then tests/e2e/test_git*.py and test_diff*.py, once.
 set -eu
+. scripts/system.sh
 
-# Root can make a small volume that clones files, in a mount namespace that ends with the tests.
-if [ "$(id -u)" = 0 ] && [ -z "${ATL_TEST_CLONES+set}" ] && unshare --mount true 2>/dev/null; then
+if [ "$system" = Darwin ]; then
+	# A Mac's own volume clones files.
+	export ATL_TEST_CLONES="${ATL_TEST_CLONES-/private/tmp}"
+elif [ "$(id -u)" = 0 ] && [ -z "${ATL_TEST_CLONES+set}" ] && unshare --mount true 2>/dev/null; then
+	# Root can make a small volume that does, in a mount namespace that ends with the tests.
 	volume=$(mktemp -d)
 	trap 'rmdir "$volume"' EXIT
 	# shellcheck disable=SC2016 # the inner shell expands these
@@ -24,10 +29,9 @@ export PYTHONDONTWRITEBYTECODE=1
 for program; do
 	"$program"
 done
-/usr/bin/python3 -m pytest -q -n 2 tests/recordcheck
 
 # The end-to-end tests run from a copy that anyone can read, wherever the checkout lies.
-stage=$(mktemp -d)
+stage=$(mktemp -d /tmp/atl-tests.XXXXXX)
 trap 'rm -rf "$stage"' EXIT
 mkdir "$stage/build"
 cp -R Makefile README.md setup.cfg docs profiles recordcheck scripts tests "$stage"
@@ -35,23 +39,51 @@ cp "$build/atl" "$build/atl-testing" "$stage/build"
 chmod -R a+rX "$stage"
 cd "$stage"
 
-if [ -d tests/seatbelt ]; then
-	echo "The model of Seatbelt"
-	/usr/bin/python3 -m pytest -q -n 2 tests/seatbelt
-fi
-
-# suite TIER PYTEST-ARGUMENT...
-suite() {
+# once TIER PYTEST-ARGUMENT...
+once() {
 	tier=$1
 	shift
 	echo "End to end: $tier tier, as $(id -un)"
-	ATL_TEST_TIER=$tier /usr/bin/python3 -m pytest -q -n 4 "$@"
-	if [ "$(id -u)" = 0 ]; then
-		echo "End to end: $tier tier, as nobody"
-		ATL_TEST_TIER=$tier HOME=/nonexistent setpriv --reuid 65534 --regid 65534 --clear-groups \
-			/usr/bin/python3 -m pytest -q -n 4 "$@"
-	fi
+	ATL_TEST_TIER=$tier "$python" -m pytest -q -n 4 "$@"
 }
+
+# The same, but never as root.
+unprivileged() {
+	if [ "$(id -u)" != 0 ]; then
+		once "$@"
+		return
+	fi
+	tier=$1
+	shift
+	echo "End to end: $tier tier, as nobody"
+	ATL_TEST_TIER=$tier HOME=/nonexistent setpriv --reuid 65534 --regid 65534 --clear-groups \
+		"$python" -m pytest -q -n 4 "$@"
+}
+
+# As root too, if that is who we are.
+suite() {
+	[ "$(id -u)" != 0 ] || once "$@"
+	unprivileged "$@"
+}
+
+if [ -n "${ONLY-}" ]; then
+	set --
+	for name in $ONLY; do
+		set -- "$@" tests/e2e/test_"$name"*.py
+	done
+	if [ "$system" = Darwin ]; then once seatbelt "$@"; else once namespaces "$@"; fi
+	exit
+fi
+
+for folder in recordcheck make seatbelt; do
+	echo "tests/$folder"
+	"$python" -m pytest -q -n 2 "tests/$folder"
+done
+
+if [ "$system" = Darwin ]; then
+	once seatbelt tests/e2e
+	exit
+fi
 
 suite namespaces tests/e2e
 suite landlock tests/e2e

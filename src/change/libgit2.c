@@ -6,8 +6,6 @@
 
 #include "atl/change.h"
 
-#define LIBRARY "libgit2.so." LIBGIT2_SOVERSION
-
 static void *must(void *found)
 {
 	if (!found) {
@@ -18,6 +16,20 @@ static void *must(void *found)
 	return found;
 }
 
+/* The Makefile gives the name and the folders. Only the release that the headers came from will do. */
+static void *load(void)
+{
+	static const char *const folders[] = { ATL_LIBGIT2_FOLDERS };
+	void *library = NULL;
+
+	for (size_t i = 0; i < ATL_COUNT(folders) && !library; i++) {
+		atl_autofree char *path = atl_format("%s" ATL_LIBGIT2_NAME, folders[i], LIBGIT2_SOVERSION);
+
+		library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+	}
+	return library;
+}
+
 const struct atl_git2 *atl_git2(void)
 {
 	static struct atl_git2 functions;
@@ -25,8 +37,7 @@ const struct atl_git2 *atl_git2(void)
 
 	if (library)
 		return &functions;
-	library = dlopen(ATL_LIBGIT2_DIR "/" LIBRARY, RTLD_LAZY);
-	library = must(library ? library : dlopen(LIBRARY, RTLD_LAZY));
+	library = must(load());
 #define FIND(name) functions.name = (__typeof__(functions.name))must(dlsym(library, "git_" #name));
 	ATL_GIT2_FUNCTIONS(FIND)
 	return &functions;

@@ -1,0 +1,3 @@
+#!/bin/sh
+# Runs clang-tidy on the files that standard input names: tidy.sh COMPILER-FLAG...
+exec xargs -P "$(getconf _NPROCESSORS_ONLN)" -I {} clang-tidy --quiet {} -- "$@" -fno-caret-diagnostics
