@@ -35,7 +35,7 @@ void atl_restore_file_limit(void)
 /* poll() is left with what select() cannot do: high numbers, and saying which descriptor is closed. */
 int atl_poll(struct pollfd *watched, size_t count, int timeout_ms)
 {
-	struct timeval timeout = { .tv_sec = timeout_ms / 1000, .tv_usec = timeout_ms % 1000 * 1000 };
+	struct timeval timeout = { .tv_sec = timeout_ms / 1000, .tv_usec = (suseconds_t)(timeout_ms % 1000) * 1000 };
 	fd_set readable, writable;
 	int end = 0, ready = 0;
 

@@ -68,7 +68,7 @@ static void a_copy_has_the_same_bytes_and_keeps_holes(void **state)
 	atl_autoclose int dst = make_file("copy", "");
 	atl_autofree char *stretch = memset(atl_alloc(STRETCH), 'x', STRETCH);
 	struct atl_content one, two;
-	struct stat from, to;
+	struct stat from = { 0 }, to = { 0 };
 
 	(void)state;
 	assert_true(atl_disk_write_at(src, stretch, STRETCH, SIZE / 2 + 1, &err) && atl_disk_truncate(src, SIZE, &err));

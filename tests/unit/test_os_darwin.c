@@ -9,7 +9,7 @@ static void run(const char *script)
 {
 	atl_autofree char *command = atl_format("set -e; PATH=/usr/bin:/bin; %s", script);
 
-	assert_int_equal(system(command), 0);
+	assert_int_equal(system(command), 0); /* NOLINT(cert-env33-c): the scripts are constants */
 }
 
 static int open_file(const char *name)
