@@ -27,6 +27,17 @@ enum { ATL_HISTORY_ALL = -1, ATL_HISTORY_DEFAULT = 100 };
 /* Limits besides time. Sizes are in millions of bytes. */
 enum atl_task_limit { ATL_MAX_PROCESSES, ATL_MAX_MEMORY, ATL_MAX_DISK, ATL_MAX_FILE, ATL_TASK_LIMITS };
 
+enum { ATL_MAX_PORTS = 256 };
+
+/* In rising order. */
+struct atl_ports {
+	uint16_t at[ATL_MAX_PORTS];
+	size_t len;
+};
+
+/* As in "3000, 8000-8009". */
+char *atl_ports_text(const struct atl_ports *ports);
+
 /* A draft, until it is locked. */
 struct atl_task {
 	char *goal, *client;
@@ -34,6 +45,7 @@ struct atl_task {
 	int64_t seconds;		 /* 0 for no limit */
 	int64_t limits[ATL_TASK_LIMITS]; /* 0 for the machine's default */
 	int64_t history; /* how many commits the job's git has, or ATL_HISTORY_ALL; in a draft, 0 for the default */
+	struct atl_ports listen;
 	/* Set by locking. */
 	char *id, *fingerprint, *client_id;
 	int64_t version;
@@ -49,6 +61,8 @@ bool atl_task_read_file(struct atl_task *draft, const char *path, const struct a
 /* Adds one value from the command line to the task key with this name. */
 bool atl_task_add_option(struct atl_task *draft, const char *key, const char *value, const struct atl_project *project,
 			 struct atl_error *err);
+/* Spells out the defaults, as locking would, so that a draft can be looked at without being locked. */
+void atl_task_add_defaults(struct atl_task *draft);
 /* Writes a starter file, which must not exist yet. */
 bool atl_task_write_starter(const char *path, struct atl_error *err);
 

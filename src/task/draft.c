@@ -140,6 +140,8 @@ bool atl_task_add(struct atl_task *draft, const char *key, const char *value, co
 	}
 	if (atl_streq(key, "client"))
 		return set_client(draft, value, err);
+	if (atl_streq(key, "listen"))
+		return atl_ports_add(&draft->listen, value, err);
 	if (atl_streq(key, "history"))
 		return set_history(draft, value, err);
 	if (atl_streq(key, "goal")) {
@@ -161,6 +163,12 @@ bool atl_task_add(struct atl_task *draft, const char *key, const char *value, co
 	else
 		atl_list_add(list, value);
 	return true;
+}
+
+void atl_task_add_defaults(struct atl_task *draft)
+{
+	for (size_t i = ATL_DEFAULT_HIDE; i < ATL_TASK_LISTS; i++)
+		atl_profile_section(&draft->lists[i], "profiles/names", atl_task_list_names[i]);
 }
 
 bool atl_task_set_seconds(struct atl_task *draft, double seconds, struct atl_error *err)
@@ -238,7 +246,7 @@ bool atl_task_add_option(struct atl_task *draft, const char *key, const char *va
 			 struct atl_error *err)
 {
 	ATL_AUTO(atl_buf) pattern = { 0 };
-	atl_autofree char *here = getcwd(NULL, 0);
+	atl_autofree char *here = atl_path_resolve(".");
 	int list = atl_name_index(key, atl_task_list_names, ATL_DEFAULT_HIDE);
 	enum atl_task_limit limit;
 	uint64_t amount;

@@ -4,7 +4,7 @@
 
 #include "private.h"
 
-enum shape { TEXT, LIST, WORDS, BUDGET, SECONDS, LIMIT, HISTORY, NOT_YET };
+enum shape { TEXT, LIST, WORDS, BUDGET, SECONDS, LIMIT, HISTORY, NETWORK, PORTS, NOT_YET };
 
 struct key {
 	const char *name;
@@ -15,13 +15,17 @@ static const struct key task_keys[] = {
 	{ "goal", TEXT },	{ "client", TEXT },	{ "command", WORDS }, { "steps", LIST },    { "read", LIST },
 	{ "change", LIST },	{ "hide", LIST },	{ "unhide", LIST },   { "protect", LIST },  { "mount", LIST },
 	{ "env", LIST },	{ "history", HISTORY }, { "budget", BUDGET }, { "agent", NOT_YET }, { "mcp", NOT_YET },
-	{ "network", NOT_YET }, { "setup", NOT_YET },	{ "done", NOT_YET },  { "never", NOT_YET }, { NULL, TEXT },
+	{ "network", NETWORK }, { "setup", NOT_YET },	{ "done", NOT_YET },  { "never", NOT_YET }, { NULL, TEXT },
 };
 
 static const struct key budget_keys[] = {
 	{ "seconds", SECONDS },	  { "processes", LIMIT }, { "memory_mb", LIMIT },
 	{ "disk_mb", LIMIT },	  { "file_mb", LIMIT },	  { "tokens", NOT_YET },
 	{ "usd_cents", NOT_YET }, { "steps", NOT_YET },	  { NULL, TEXT },
+};
+
+static const struct key network_keys[] = {
+	{ "listen", PORTS }, { "hosts", NOT_YET }, { "ports", NOT_YET }, { "publish", NOT_YET }, { NULL, TEXT },
 };
 
 static const char starter[] =
@@ -41,6 +45,7 @@ static const char starter[] =
 	"  // \"mount\": [\"~/models\"],              // read-only folders outside the project\n"
 	"  // \"env\": [\"CI\", \"MODE=fast\"],         // NAME passes your value without recording it\n"
 	"  // \"history\": 100,                     // commits that git has in the job, or \"all\"\n"
+	"  // \"network\": {\"listen\": [8080]},      // the job's own servers; macOS needs them named\n"
 	"  // \"budget\": {\"seconds\": 1800},\n"
 	"}\n";
 
@@ -106,14 +111,26 @@ static bool read_list(const struct reader *r, const cJSON *item, const struct ke
 	return true;
 }
 
-static bool read_history(const struct reader *r, const cJSON *item, const struct key *key)
+static bool read_number_or_text(const struct reader *r, const cJSON *item, const struct key *key, const char *wanted)
 {
 	if (!cJSON_IsNumber(item) && !cJSON_IsString(item))
-		return wrong_shape(r, item, key->name, "a number of commits, or \"all\"");
+		return wrong_shape(r, item, key->name, wanted);
 	atl_autofree char *text =
 		cJSON_IsNumber(item) ? atl_format("%.15g", item->valuedouble) : atl_strdup(item->valuestring);
 
 	return atl_task_add(r->draft, key->name, text, r->project->path, r->err) || at_line(r, item);
+}
+
+static bool read_ports(const struct reader *r, const cJSON *item, const struct key *key)
+{
+	static const char wanted[] = "a list of ports, such as [3000, \"8000-8009\"]";
+
+	if (!cJSON_IsArray(item))
+		return read_number_or_text(r, item, key, wanted);
+	atl_json_each (port, item)
+		if (!read_number_or_text(r, port, key, wanted))
+			return false;
+	return true;
 }
 
 static bool unknown_key(const struct reader *r, const cJSON *item, const struct key *keys)
@@ -161,7 +178,13 @@ static bool read_member(const struct reader *r, const cJSON *item, const struct 
 			       cJSON_IsNumber(item) ? item->valuedouble : 0, r->err) ||
 		       at_line(r, item);
 	case HISTORY:
-		return read_history(r, item, key);
+		return read_number_or_text(r, item, key, "a number of commits, or \"all\"");
+	case NETWORK:
+		return cJSON_IsObject(item)
+			       ? read_object(r, item, network_keys)
+			       : wrong_shape(r, item, key->name, "an object, such as {\"listen\": [8080]}");
+	case PORTS:
+		return read_ports(r, item, key);
 	case NOT_YET:
 		break;
 	}

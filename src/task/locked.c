@@ -28,6 +28,7 @@ static char *client_id(const char *name)
 /* Adds all that the draft says, with the defaults spelt out. */
 static void put_content(cJSON *out, const struct atl_task *draft)
 {
+	ATL_AUTO(atl_task) usual = { 0 };
 	atl_autofree char *client = draft->client ? client_id(draft->client) : NULL;
 
 	atl_json_put_text(out, "goal", draft->goal);
@@ -39,20 +40,20 @@ static void put_content(cJSON *out, const struct atl_task *draft)
 		atl_json_put_text(out, "history", "all");
 	else
 		atl_json_put_int(out, "history", draft->history ? draft->history : ATL_HISTORY_DEFAULT);
+	cJSON *listen = atl_json_put(atl_json_put(out, "network", atl_json_object()), "listen", atl_json_array());
 	cJSON *budget = atl_json_put(out, "budget", atl_json_object());
 	cJSON *defaults = atl_json_put(out, "defaults", atl_json_object());
 
+	for (size_t i = 0; i < draft->listen.len; i++)
+		atl_json_put_int(listen, NULL, draft->listen.at[i]);
 	if (draft->seconds)
 		atl_json_put_int(budget, "seconds", draft->seconds);
 	for (size_t i = 0; i < ATL_TASK_LIMITS; i++)
 		if (draft->limits[i])
 			atl_json_put_int(budget, atl_task_limit_names[i], draft->limits[i]);
-	for (size_t i = ATL_DEFAULT_HIDE; i < ATL_TASK_LISTS; i++) {
-		ATL_AUTO(atl_list) patterns = { 0 };
-
-		atl_profile_section(&patterns, "profiles/names", atl_task_list_names[i]);
-		atl_json_put_list(defaults, atl_task_list_names[i], &patterns);
-	}
+	atl_task_add_defaults(&usual);
+	for (size_t i = ATL_DEFAULT_HIDE; i < ATL_TASK_LISTS; i++)
+		atl_json_put_list(defaults, atl_task_list_names[i], &usual.lists[i]);
 }
 
 static char *optional_text(const cJSON *object, const char *key)
@@ -106,6 +107,9 @@ bool atl_task_load(struct atl_task *out, const struct atl_store *store, const ch
 	for (size_t i = 0; i < ATL_TASK_LIMITS; i++)
 		out->limits[i] = atl_json_int(atl_json_get(task, "budget"), atl_task_limit_names[i]);
 	out->history = history_of(task);
+	atl_json_each (port, atl_json_get(atl_json_get(task, "network"), "listen"))
+		if (out->listen.len < ATL_MAX_PORTS)
+			out->listen.at[out->listen.len++] = (uint16_t)port->valuedouble;
 	for (size_t i = 0; i < ATL_TASK_LISTS; i++)
 		atl_json_list(&out->lists[i], i < ATL_DEFAULT_HIDE ? task : atl_json_get(task, "defaults"),
 			      atl_task_list_names[i]);
@@ -168,7 +172,7 @@ static struct atl_hex content_digest(const struct atl_task *draft)
 /* Within the project a file is known by its relative path. */
 static char *source_name(const char *file, const struct atl_project *project)
 {
-	atl_autofree char *real = file ? realpath(file, NULL) : NULL;
+	atl_autofree char *real = file ? atl_path_resolve(file) : NULL;
 	const char *below = real ? atl_path_below(real, project->path) : NULL;
 
 	return atl_strdup(below ? below : real);
