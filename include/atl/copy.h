@@ -39,6 +39,9 @@ struct atl_copy_report {
  */
 bool atl_copy_make(struct atl_copy_report *out, const struct atl_copy *copy, struct atl_owner owner,
 		   struct atl_error *err);
+/* What that would report of hidden and protected paths, virtualenvs and repositories. It makes no copy. */
+bool atl_copy_survey(struct atl_copy_report *out, const struct atl_store *store, const struct atl_project *project,
+		     const struct atl_task *task, struct atl_error *err);
 void atl_copy_report_release(struct atl_copy_report *report);
 
 /* Compares the copy with its start and saves the change. No process of the job may be left. */

@@ -7,10 +7,17 @@
 
 #include "atl/copy.h"
 
-/* From the strongest down. */
-enum atl_tier { ATL_NAMESPACES, ATL_LANDLOCK, ATL_TIERS };
+/* Each system's, from the strongest down. */
+enum atl_tier { ATL_NAMESPACES, ATL_LANDLOCK, ATL_SEATBELT, ATL_TIERS };
 
+struct atl_tiers {
+	enum atl_tier strongest, weakest;
+};
+
+struct atl_tiers atl_tiers_here(void);
+bool atl_tier_is_here(enum atl_tier tier);
 const char *atl_tier_name(enum atl_tier tier);
+/* Refuses another system's. */
 bool atl_tier_parse(enum atl_tier *out, const char *name, struct atl_error *err);
 /* Who the job runs as: the user, or an unprivileged id when that is root. */
 struct atl_owner atl_fence_owner(void);
@@ -22,6 +29,8 @@ struct atl_owner atl_fence_owner(void);
 #define ATL_WORK_TMP "tmp"
 #define ATL_WORK_SHM "shm"
 #define ATL_WORK_NOTICE "notice"
+#define ATL_WORK_SHIMS "bin"
+#define ATL_WORK_PROFILE "profile.sb"
 
 /* Where a job of this tier has its work folder. */
 char *atl_work_path(enum atl_tier tier, const struct atl_store *store, const char *id);
@@ -29,6 +38,7 @@ char *atl_work_path(enum atl_tier tier, const struct atl_store *store, const cha
 bool atl_work_create(enum atl_tier tier, const char *path, struct atl_error *err);
 /* Opens the folder that holds a copy, and the tree in it. With `create`, it makes what is missing. */
 bool atl_place_open(int *place, int *tree, const char *path, bool create, struct atl_error *err);
+/* Removes a work folder or a place. */
 bool atl_work_remove(const char *path, struct atl_error *err);
 
 /* The plan. */
@@ -56,7 +66,12 @@ struct atl_plan {
 	struct atl_owner owner;
 	char *original, *state, *work, *place;
 	/* Where the job finds its own things. */
-	char *tree, *home, *tmp, *shm, *notice, *cwd;
+	char *tree, *home, *tmp, *notice, *cwd;
+	char *shm;			/* on Linux */
+	char *shims;			/* on macOS: a read-only folder that is first on PATH */
+	struct atl_list annexes;	/* on macOS: its folders within the user's temporary and cache folders */
+	struct atl_list launcher;	/* on macOS: atl's own program, then its libraries */
+	struct atl_list passages;	/* on macOS: each link on the way to something readable */
 	struct atl_list system, mounts; /* readable */
 	struct atl_list named;		/* those of the mounts that the task names; the rest are toolchains */
 	struct atl_list out_of_reach;	/* toolchains and programs that stay closed, as the user would write them */
@@ -65,12 +80,17 @@ struct atl_plan {
 	struct atl_list never;		/* those of the closed that no mount can open */
 	ATL_VEC(struct atl_link) links; /* other names of readable paths */
 	struct atl_list protect;	/* in the copy, from its root */
+	struct atl_ports listen;
+	struct atl_list hosts; /* granted */
 	struct atl_list argv, env;
 	int64_t seconds;
 	struct atl_budget budget;
 };
 
-/* Starts a plan from this machine's paths. `original` may be NULL, for a trial with no project. */
+/*
+ * Starts a plan from this machine's paths. `original` may be NULL, for a trial with no project. For a tier of the other
+ * system, that system's own folders are all taken to exist.
+ */
 void atl_plan_init(struct atl_plan *plan, enum atl_tier tier, const char *original, const char *state,
 		   const char *work);
 /* Moves the copy from the work folder to another place. Call it straight after atl_plan_init. */
@@ -87,8 +107,14 @@ bool atl_plan_reads(const struct atl_plan *plan, const char *path);
 void atl_plan_text(struct atl_buf *out, const struct atl_plan *plan);
 void atl_plan_release(struct atl_plan *plan);
 
-/* What holds each limit under this plan on this machine: an array of {limit, text, held_by, note}. */
-cJSON *atl_plan_limits(const struct atl_plan *plan);
+#define ATL_MACOS_PROFILE "profiles/macos"
+/* The profile's one parameter names the job's private terminal, which is opened at the last moment. */
+#define ATL_TERMINAL_PARAMETER "TERMINAL"
+#define ATL_NO_TERMINAL "/dev/null"
+
+/* The plan as a Seatbelt profile. It refuses a path that could not stay one string. */
+bool atl_plan_profile(struct atl_buf *out, const struct atl_plan *plan, struct atl_error *err);
+
 /* Facts about this machine's kernel, for `doctor` and the ledger. */
 cJSON *atl_fence_kernel(void);
 
@@ -107,11 +133,14 @@ struct atl_fenced {
 	pid_t keeper; /* the process that ends the job's whole tree, also when atl dies */
 	int control;  /* readable when atl_fence_hear has news */
 	int terminal; /* the private terminal's outer end, or -1 */
+	int admitted; /* the last guest's socket, or -1 */
+	bool blind;   /* the keeper cannot find processes that have left the job's session */
+	const struct atl_plan *plan;
 };
 
 #define ATL_FENCED_INIT                                                                                                \
 	{                                                                                                              \
-		.control = -1, .terminal = -1                                                                          \
+		.control = -1, .terminal = -1, .admitted = -1                                                          \
 	}
 
 /*
@@ -120,12 +149,14 @@ struct atl_fenced {
  */
 bool atl_fence_spawn(struct atl_fenced *out, const struct atl_plan *plan, const struct atl_streams *streams, int alive,
 		     struct atl_error *err);
+/* What holds each limit, in an array of {limit, text, held_by, note}. For a Linux tier elsewhere, it is empty. */
+cJSON *atl_plan_limits(const struct atl_plan *plan, const struct atl_fenced *fenced);
 void atl_fence_start(const struct atl_fenced *fenced);
 /* Signals the command's process group. With a grace of 0 or more, the job is ended that many milliseconds later. */
 void atl_fence_signal(const struct atl_fenced *fenced, int signal, int grace_ms);
 
 /* Has the keeper serve a shell, in the same fence, to whoever is at the other end of a socket. */
-void atl_fence_admit(const struct atl_fenced *fenced, int line);
+void atl_fence_admit(struct atl_fenced *fenced, int line);
 /* At that other end: as atl_fence_spawn. It takes over the socket. */
 bool atl_fence_join(struct atl_fenced *out, int line, const struct atl_streams *streams, struct atl_error *err);
 
@@ -146,7 +177,15 @@ struct atl_news atl_fence_hear(const struct atl_fenced *fenced);
 /* Ends the job if it still runs, and waits until it is gone. */
 void atl_fenced_release(struct atl_fenced *fenced);
 
-/* Attempts a tier's whole set-up, with no command, in an empty work folder. */
-bool atl_fence_try(enum atl_tier tier, const char *state, const char *work, struct atl_error *err);
+/* Ends what it can find of a job whose atl and keeper were both killed. */
+void atl_fence_end_strays(const char *work);
+/* Warns if the system's log shows that a job which has just ended was refused a port for a server. */
+void atl_fence_review_ports(const struct atl_plan *plan, int64_t elapsed_ms, const struct atl_observer *observer);
+
+/* On macOS, atl runs itself inside the fence to test it. If these are the arguments for that, this does not return. */
+void atl_fence_resume_launch(int argc, char **argv);
+
+/* Attempts a tier's whole set-up, with no command, in an empty work folder. limits may be NULL. */
+bool atl_fence_try(cJSON **limits, enum atl_tier tier, const char *state, const char *work, struct atl_error *err);
 
 #endif

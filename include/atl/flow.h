@@ -27,6 +27,13 @@ struct atl_opening {
 bool atl_run(struct atl_job *job, struct atl_ending *ending, const struct atl_store *store,
 	     const struct atl_run_request *request, struct atl_error *err);
 
+/*
+ * The plan that atl_run would make, for a made-up job id. `strongest` is that tier of the system that is meant. The
+ * task may be a draft with its defaults added, and with no command.
+ */
+bool atl_preview(struct atl_plan *out, const struct atl_store *store, const struct atl_run_request *request,
+		 enum atl_tier strongest, struct atl_error *err);
+
 /* As atl_drop, also for a dead job that cannot be frozen. It empties the project's package caches too. */
 bool atl_discard(const struct atl_store *store, struct atl_job *job, struct atl_error *err);
 /* Ends a running job, and waits until its change is frozen. */

@@ -20,7 +20,7 @@ struct atl_supervision {
 	int job_dir; /* where its door is; -1 for none */
 	int alive;   /* see atl_fence_spawn */
 	/* Called once the fence stands and has passed its self-test. The command starts only if it gives true. */
-	bool (*ready)(void *context, struct atl_error *err);
+	bool (*ready)(void *context, const struct atl_fenced *fenced, struct atl_error *err);
 	void *context;
 };
 

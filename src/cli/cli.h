@@ -38,7 +38,8 @@ extern const struct atl_command *const atl_commands[];
 extern const struct atl_option atl_global_options[];
 extern const struct atl_command atl_cmd_run, atl_cmd_diff, atl_cmd_keep, atl_cmd_undo, atl_cmd_log, atl_cmd_show,
 	atl_cmd_jobs, atl_cmd_drop, atl_cmd_new, atl_cmd_lock, atl_cmd_tasks, atl_cmd_verify, atl_cmd_checkpoint,
-	atl_cmd_key, atl_cmd_export, atl_cmd_doctor, atl_cmd_stop, atl_cmd_shell, atl_cmd_gc, atl_cmd_help;
+	atl_cmd_key, atl_cmd_export, atl_cmd_doctor, atl_cmd_stop, atl_cmd_shell, atl_cmd_gc, atl_cmd_profile,
+	atl_cmd_help;
 
 bool atl_command_find(const struct atl_command **out, const char *name, struct atl_error *err);
 
@@ -144,6 +145,7 @@ void atl_report_checkpoint(struct atl_cli *cli, const struct atl_checkpoint *che
 		{ "--protect", "PATTERN", "Readable, never changed", true },                                           \
 		{ "--mount", "PATH", "A read-only folder or file outside the project", true },                         \
 		{ "--env", "NAME[=VALUE]", "Pass a variable; NAME alone is not recorded", true },                      \
+		{ "--listen", "PORT", "A port, or range, for the job's own server; macOS needs it", true },            \
 		{ "--max-memory", "MB", "End the job if it uses more memory", false },                                 \
 		{ "--max-disk", "MB", "End the job if it writes more", false },                                        \
 		{ "--max-file", "MB", "No file grows beyond this", false },                                            \
@@ -153,8 +155,11 @@ void atl_report_checkpoint(struct atl_cli *cli, const struct atl_checkpoint *che
 		"--timeout", "TIME", "End the job after this long: 90, 30m, 2h", false                                 \
 	}
 
-bool atl_has_task_options(const struct atl_cli *cli);
-/* Locks the task made from a file (or NULL), the options, and the words after --. */
+/* Loads the locked task that the argument names. If out->id stays NULL, *file is the task file, or NULL for none. */
+bool atl_find_task(struct atl_task *out, const char **file, struct atl_cli *cli);
+/* The task made from a file (or NULL), the options, and the words after --. */
+bool atl_draft_from_options(struct atl_task *draft, struct atl_cli *cli, const char *file);
+/* Locks that task. */
 bool atl_lock_from_options(struct atl_task *out, bool *fresh, struct atl_cli *cli, const char *file);
 
 #endif

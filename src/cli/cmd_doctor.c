@@ -15,15 +15,19 @@ static void print_machine(struct atl_cli *cli)
 	struct atl_owner owner = atl_fence_owner();
 	atl_autofree char *state = atl_path_pretty(cli->store.path);
 	atl_autofree char *user = atl_format("%u", (unsigned)owner.uid);
-	atl_autofree char *text = atl_format("%s %s on %s, Landlock ABI %" PRId64, atl_json_text(kernel, "name"),
-					     atl_json_text(kernel, "release"), atl_json_text(kernel, "machine"),
-					     atl_json_int(kernel, "landlock_abi"));
+	ATL_AUTO(atl_buf) text = { 0 };
 
+	atl_buf_addf(&text, "%s %s on %s", atl_json_text(kernel, "name"), atl_json_text(kernel, "release"),
+		     atl_json_text(kernel, "machine"));
+	if (atl_json_get(kernel, "landlock_abi"))
+		atl_buf_addf(&text, ", Landlock ABI %" PRId64, atl_json_int(kernel, "landlock_abi"));
+	if (atl_json_get(kernel, "macos"))
+		atl_buf_addf(&text, ", macOS %s", atl_json_text(kernel, "macos"));
 	atl_json_put_text(cli->result, "version", ATL_VERSION);
 	atl_json_put_path(cli->result, "state", cli->store.path);
 	atl_json_put_int(cli->result, "job_user", owner.uid);
 	print_finding(cli, "atl", true, ATL_VERSION);
-	print_finding(cli, "kernel", true, text);
+	print_finding(cli, "kernel", true, text.data);
 	print_finding(cli, "state", true, state);
 	print_finding(cli, "job's user", true, user);
 }
@@ -34,7 +38,7 @@ static const cJSON *try_tiers(struct atl_cli *cli)
 	cJSON *tiers = atl_json_put(cli->result, "tiers", atl_json_array());
 	const cJSON *chosen = NULL;
 
-	for (enum atl_tier tier = 0; tier < ATL_TIERS; tier++) {
+	for (enum atl_tier tier = atl_tiers_here().strongest; tier <= atl_tiers_here().weakest; tier++) {
 		cJSON *row = atl_json_put(tiers, NULL, atl_json_object()), *limits = NULL;
 		bool works = atl_try_tier(&limits, &cli->store, tier, &cli->err);
 

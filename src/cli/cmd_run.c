@@ -7,31 +7,18 @@ enum { LINES_SHOWN = 20 };
 
 static bool find_task(struct atl_task *out, struct atl_cli *cli)
 {
-	const char *name = atl_argument(cli);
-	struct stat st;
+	const char *file;
 	bool fresh;
 
-	if (name && cli->has_rest)
-		return atl_usage(cli, "give either a task (%s) or a command after --, not both", name);
-	if (!name && !cli->rest.len) {
+	if (!atl_argument(cli) && !cli->rest.len) {
 		atl_usage(cli, "there is nothing to run");
 		return atl_next(&cli->err, "Put the command after --, as in `atl run -- make`.");
 	}
-	if (!name || (stat(name, &st) == 0 && !S_ISDIR(st.st_mode)))
-		return atl_lock_from_options(out, &fresh, cli, name) ||
-		       (name && cli->err.code == ATL_E_INPUT && access(name, X_OK) == 0 &&
-			!atl_ends_with(name, "json") &&
-			atl_next(&cli->err, "To run it as a program: atl run -- %s", name));
-	if (!atl_pick_task(out, &cli->store, &cli->project, name, &cli->err))
+	if (!atl_find_task(out, &file, cli))
 		return false;
-	if (!out->id) {
-		atl_error_set(&cli->err, ATL_E_NOT_FOUND, "\"%s\" is neither a task file nor a locked task's id", name);
-		return atl_next(&cli->err, "To run a program, put -- before it: atl run -- %s", name);
-	}
-	if (!atl_has_task_options(cli))
-		return true;
-	atl_usage(cli, "task %s is locked, and options cannot change it", out->id);
-	return atl_next(&cli->err, "Run its task file with those options, which locks the next version.");
+	return out->id || atl_lock_from_options(out, &fresh, cli, file) ||
+	       (file && cli->err.code == ATL_E_INPUT && access(file, X_OK) == 0 && !atl_ends_with(file, "json") &&
+		atl_next(&cli->err, "To run it as a program: atl run -- %s", file));
 }
 
 static void explain_no_command(struct atl_cli *cli, const char *program, int errnum)
@@ -104,14 +91,21 @@ static bool run(struct atl_cli *cli)
 }
 
 static const struct atl_option options[] = {
-	ATL_TASK_OPTIONS,	    { "--fence", "TIER", "Demand this tier; `atl doctor` lists them", false },
-	{ .name = "--agent" },	    { .name = "--allow-host" },
-	{ .name = "--allow-port" }, { .name = "--check" },
-	{ .name = "--keep" },	    { .name = "--listen" },
-	{ .name = "--max-tokens" }, { .name = "--max-steps" },
-	{ .name = "--mcp" },	    { .name = "--name" },
-	{ .name = "--publish" },    { .name = "--record" },
-	{ .name = "--set" },	    { 0 },
+	ATL_TASK_OPTIONS,
+	{ "--fence", "TIER", "Demand this tier; `atl doctor` lists them", false },
+	{ .name = "--agent" },
+	{ .name = "--allow-host" },
+	{ .name = "--allow-port" },
+	{ .name = "--check" },
+	{ .name = "--keep" },
+	{ .name = "--max-tokens" },
+	{ .name = "--max-steps" },
+	{ .name = "--mcp" },
+	{ .name = "--name" },
+	{ .name = "--publish" },
+	{ .name = "--record" },
+	{ .name = "--set" },
+	{ 0 },
 };
 
 const struct atl_command atl_cmd_run = {

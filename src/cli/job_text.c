@@ -13,6 +13,15 @@ static void say_names(struct atl_cli *cli, const char *label, const struct atl_l
 		atl_say(cli, ATL_PLAIN, "%s: %s", label, brief);
 }
 
+static void say_ports(struct atl_cli *cli, const struct atl_plan *plan)
+{
+	atl_autofree char *ports = atl_ports_text(&plan->listen);
+
+	if (plan->tier == ATL_SEATBELT)
+		atl_say(cli, ATL_PLAIN, "ports for its own servers: %s",
+			plan->listen.len ? ports : "none (see --listen)");
+}
+
 void atl_print_opening(struct atl_cli *cli, const struct atl_opening *opening)
 {
 	ATL_AUTO(atl_list) gaps = { 0 };
@@ -26,6 +35,7 @@ void atl_print_opening(struct atl_cli *cli, const struct atl_opening *opening)
 	atl_say(cli, ATL_PLAIN, "reaches: a copy of %s (%" PRIu64 " file%s), programs, no network", project,
 		copy->files, atl_plural(copy->files));
 	say_names(cli, "also reads", &opening->plan->named);
+	say_ports(cli, opening->plan);
 	if (!copy->hidden.len)
 		atl_say(cli, ATL_PLAIN, "hidden: nothing");
 	say_names(cli, "hidden", &copy->hidden);

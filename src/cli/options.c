@@ -102,7 +102,7 @@ static bool check_arguments(struct atl_cli *cli)
 		return true;
 	atl_usage(cli, "\"%s\" is one word too many", cli->arguments.at[command->most_arguments]);
 	return (command->traits & ATL_TAKES_REST) &&
-	       atl_next(&cli->err, "Put -- before %s.", command->traits & ATL_WRAPS_JOB ? "the command" : "paths");
+	       atl_next(&cli->err, "Put -- before %s.", command->traits & ATL_TAKES_JOB ? "paths" : "the command");
 }
 
 bool atl_parse_arguments(struct atl_cli *cli, int argc, char **argv)

@@ -10,7 +10,7 @@ static bool is_task_option(const char *name)
 	return false;
 }
 
-bool atl_has_task_options(const struct atl_cli *cli)
+static bool has_task_options(const struct atl_cli *cli)
 {
 	atl_each (given, &cli->given)
 		if (is_task_option(given->name))
@@ -18,18 +18,46 @@ bool atl_has_task_options(const struct atl_cli *cli)
 	return false;
 }
 
+bool atl_find_task(struct atl_task *out, const char **file, struct atl_cli *cli)
+{
+	const char *name = *file = atl_argument(cli);
+	struct stat st;
+
+	if (name && cli->has_rest)
+		return atl_usage(cli, "give either a task (%s) or a command after --, not both", name);
+	if (!name || (stat(name, &st) == 0 && !S_ISDIR(st.st_mode)))
+		return true;
+	if (!atl_pick_task(out, &cli->store, &cli->project, name, &cli->err))
+		return false;
+	if (!out->id) {
+		atl_error_set(&cli->err, ATL_E_NOT_FOUND, "\"%s\" is neither a task file nor a locked task's id", name);
+		return atl_next(&cli->err, "To name a program, put -- before it: atl %s -- %s", cli->command->name,
+				name);
+	}
+	if (!has_task_options(cli))
+		return true;
+	atl_usage(cli, "task %s is locked, and options cannot change it", out->id);
+	return atl_next(&cli->err, "Run its task file with those options, which locks the next version.");
+}
+
+bool atl_draft_from_options(struct atl_task *draft, struct atl_cli *cli, const char *file)
+{
+	if (file && !atl_task_read_file(draft, file, &cli->project, &cli->err))
+		return false;
+	atl_each (given, &cli->given)
+		if (is_task_option(given->name) &&
+		    !atl_task_add_option(draft, given->name + 2, given->value, &cli->project, &cli->err))
+			return false;
+	for (size_t i = 0; !file && i < cli->rest.len; i++)
+		if (!atl_task_add_option(draft, "command", cli->rest.at[i], &cli->project, &cli->err))
+			return false;
+	return true;
+}
+
 bool atl_lock_from_options(struct atl_task *out, bool *fresh, struct atl_cli *cli, const char *file)
 {
 	ATL_AUTO(atl_task) draft = { 0 };
 
-	if (file && !atl_task_read_file(&draft, file, &cli->project, &cli->err))
-		return false;
-	atl_each (given, &cli->given)
-		if (is_task_option(given->name) &&
-		    !atl_task_add_option(&draft, given->name + 2, given->value, &cli->project, &cli->err))
-			return false;
-	for (size_t i = 0; !file && i < cli->rest.len; i++)
-		if (!atl_task_add_option(&draft, "command", cli->rest.at[i], &cli->project, &cli->err))
-			return false;
-	return atl_task_lock(out, fresh, &draft, file, &cli->store, &cli->project, &cli->err);
+	return atl_draft_from_options(&draft, cli, file) &&
+	       atl_task_lock(out, fresh, &draft, file, &cli->store, &cli->project, &cli->err);
 }

@@ -9,7 +9,7 @@ bool atl_fence_apparmor(struct atl_buf *out, struct atl_error *err)
 {
 	const char *text = atl_embedded_text("profiles/apparmor");
 	const char *gap = strstr(text, PLACEHOLDER);
-	atl_autofree char *program = realpath("/proc/self/exe", NULL);
+	atl_autofree char *program = atl_path_resolve("/proc/self/exe");
 
 	if (!program || !gap)
 		return atl_fail_errno(err, ATL_E_IO, "cannot find this program's own path");

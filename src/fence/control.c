@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "private.h"
+#include "launch.h"
 
 bool atl_await_ready(struct atl_fenced *fenced, struct atl_error *err)
 {
@@ -15,8 +15,10 @@ bool atl_await_ready(struct atl_fenced *fenced, struct atl_error *err)
 			return atl_fail(err, ATL_E_FENCE, "the fence's own process ended during set-up");
 		if (message.kind == ATL_MSG_TERMINAL)
 			fenced->terminal = atl_take_fd(&fd);
-		if (message.kind == ATL_MSG_READY)
+		if (message.kind == ATL_MSG_READY) {
+			fenced->blind = message.blind;
 			return true;
+		}
 		if (message.kind == ATL_MSG_FAILED) {
 			*err = message.error;
 			return false;
@@ -24,8 +26,11 @@ bool atl_await_ready(struct atl_fenced *fenced, struct atl_error *err)
 	}
 }
 
-void atl_fence_admit(const struct atl_fenced *fenced, int line)
+/* macOS may throw away a socket that is on its way and that no process has open. */
+void atl_fence_admit(struct atl_fenced *fenced, int line)
 {
+	atl_close(&fenced->admitted);
+	fenced->admitted = fcntl(line, F_DUPFD_CLOEXEC, 0);
 	atl_message_send(fenced->control, &(struct atl_message){ .kind = ATL_MSG_GUEST }, line);
 }
 
@@ -34,6 +39,7 @@ bool atl_fence_join(struct atl_fenced *out, int line, const struct atl_streams *
 	const struct atl_message message = { .kind = ATL_MSG_STREAM, .streams = *streams };
 
 	out->control = line;
+	atl_message_widen(line);
 	for (size_t i = 0; i < ATL_COUNT(streams->fds); i++)
 		atl_message_send(line, &message, streams->fds[i]);
 	return atl_await_ready(out, err);
@@ -68,12 +74,13 @@ void atl_fenced_release(struct atl_fenced *fenced)
 	while (fenced->keeper > 0 && waitpid(fenced->keeper, &status, 0) < 0 && errno == EINTR)
 		continue;
 	if (WIFSIGNALED(status))
-		atl_end_orphans();
+		atl_backend_of(fenced->plan->tier)->end_orphans(fenced->plan);
 	fenced->keeper = 0;
 	atl_close(&fenced->terminal);
+	atl_close(&fenced->admitted);
 }
 
-bool atl_fence_try(enum atl_tier tier, const char *state, const char *work, struct atl_error *err)
+bool atl_fence_try(cJSON **limits, enum atl_tier tier, const char *state, const char *work, struct atl_error *err)
 {
 	ATL_AUTO(atl_plan) plan = { 0 };
 	ATL_AUTO(atl_fenced) fenced = ATL_FENCED_INIT;
@@ -86,5 +93,9 @@ bool atl_fence_try(enum atl_tier tier, const char *state, const char *work, stru
 	if (null < 0)
 		return atl_fail_errno(err, ATL_E_FENCE, "cannot open /dev/null");
 	atl_plan_init(&plan, tier, NULL, state, work);
-	return atl_fence_spawn(&fenced, &plan, &streams, -1, err);
+	if (!atl_fence_spawn(&fenced, &plan, &streams, -1, err))
+		return false;
+	if (limits)
+		*limits = atl_plan_limits(&plan, &fenced);
+	return true;
 }

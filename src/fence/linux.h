@@ -2,7 +2,13 @@
 #ifndef ATL_FENCE_LINUX_H
 #define ATL_FENCE_LINUX_H
 
-#include "private.h"
+#include "launch.h"
+
+extern const struct atl_backend atl_linux_backend;
+
+/* limits_linux.c */
+
+void atl_linux_add_limits(cJSON *limits, const struct atl_plan *plan, const struct atl_fenced *fenced);
 
 /* policy_linux.c */
 
@@ -17,18 +23,6 @@ struct atl_policy {
 struct atl_policy atl_policy_of(const struct atl_plan *plan);
 /* Refuses a kernel on which the plan's tier could not keep its promises. */
 bool atl_policy_require(const struct atl_plan *plan, struct atl_error *err);
-
-/* All that the fence's own processes inherit from the supervisor. */
-struct atl_launch {
-	const struct atl_plan *plan;
-	struct atl_streams streams;
-	int control, alive;
-	int terminal;		   /* the inner end of the private terminal, or -1 */
-	struct atl_broker *broker; /* or NULL */
-	bool guest;		   /* a shell beside the command */
-	int *mount_trees;	   /* for each mount, a detached tree made by root, or -1 */
-	struct atl_landmark landmarks[ATL_LANDMARKS];
-};
 
 /* namespaces_linux.c */
 
@@ -82,25 +76,12 @@ long atl_process_fact(int dir, const char *file, const char *label, int base);
 bool atl_process_is_ours(const struct atl_process *process);
 void atl_processes_each(void (*visit)(void *context, const struct atl_process *process), void *context);
 /* Kills and reaps them all. */
-void atl_processes_end(void);
+void atl_processes_end(const struct atl_launch *launch);
+/* For the supervisor. */
+void atl_end_orphans(const struct atl_plan *plan);
 
 /* usage_linux.c: for the keeper. */
 
-struct atl_usage {
-	struct timespec since;
-	uint64_t spare;		/* free on the disk at the last look */
-	uint64_t written, lost; /* by the job when it was last measured; by anyone since then */
-};
-
-struct atl_usage atl_usage_start(const struct atl_plan *plan);
-bool atl_usage_over_disk(struct atl_usage *usage, const struct atl_plan *plan);
-enum atl_limit atl_usage_check(struct atl_usage *usage, const struct atl_plan *plan);
-
-/* keeper_linux.c and command_linux.c: the fence's two processes. */
-
-_Noreturn void atl_keeper_main(struct atl_launch *launch);
-/* Confines itself, reports, waits for a message on `go`, and becomes the command. */
-_Noreturn void atl_command_main(const struct atl_launch *launch, int go);
-_Noreturn void atl_launch_fail(const struct atl_launch *launch, const struct atl_error *err);
+enum atl_limit atl_usage_check(const struct atl_plan *plan);
 
 #endif

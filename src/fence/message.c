@@ -3,10 +3,59 @@
 
 #include "private.h"
 
+enum { ROOM = 192 << 10 };
+
 union one_fd {
 	struct cmsghdr header;
 	char bytes[CMSG_SPACE(sizeof(int))];
 };
+
+void atl_message_widen(int socket)
+{
+	setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &(int){ ROOM }, sizeof(int));
+	setsockopt(socket, SOL_SOCKET, SO_RCVBUF, &(int){ ROOM }, sizeof(int));
+}
+
+/* macOS has no sockets that keep messages apart, but these all have one size. */
+bool atl_message_pair(int *one, int *other, struct atl_error *err)
+{
+	int ends[2];
+
+	if (!ATL_STEP(err, socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0, "make a socket pair"))
+		return false;
+	*one = ends[0];
+	*other = ends[1];
+	for (size_t i = 0; i < ATL_COUNT(ends); i++) {
+		atl_message_widen(ends[i]);
+		if (fcntl(ends[i], F_SETFD, FD_CLOEXEC) < 0)
+			return atl_fail_errno(err, ATL_E_FENCE, "cannot make a socket pair");
+	}
+	return true;
+}
+
+bool atl_send_all(int socket, const void *data, size_t len)
+{
+	for (size_t done = 0; done < len;) {
+		ssize_t sent = send(socket, (const char *)data + done, len - done, MSG_NOSIGNAL);
+
+		if (sent < 0 && errno != EINTR)
+			return false;
+		done += sent > 0 ? (size_t)sent : 0;
+	}
+	return true;
+}
+
+bool atl_receive_all(int socket, void *data, size_t len)
+{
+	for (size_t done = 0; done < len;) {
+		ssize_t got = recv(socket, (char *)data + done, len - done, 0);
+
+		if (!got || (got < 0 && errno != EINTR))
+			return false;
+		done += got > 0 ? (size_t)got : 0;
+	}
+	return true;
+}
 
 bool atl_message_send(int socket, const struct atl_message *message, int fd)
 {
@@ -26,7 +75,7 @@ bool atl_message_send(int socket, const struct atl_message *message, int fd)
 	do
 		sent = sendmsg(socket, &packet, MSG_NOSIGNAL);
 	while (sent < 0 && errno == EINTR);
-	return sent == (ssize_t)sizeof(*message);
+	return sent >= 0 && atl_send_all(socket, (const char *)message + sent, sizeof(*message) - (size_t)sent);
 }
 
 bool atl_message_receive(struct atl_message *out, int *fd, int socket)
@@ -40,7 +89,7 @@ bool atl_message_receive(struct atl_message *out, int *fd, int socket)
 	ssize_t len;
 
 	do
-		len = recvmsg(socket, &packet, MSG_WAITALL);
+		len = recvmsg(socket, &packet, 0);
 	while (len < 0 && errno == EINTR);
 	if (len > 0 && packet.msg_controllen >= CMSG_LEN(sizeof(got))) {
 		memcpy(&got, CMSG_DATA(&passed.header), sizeof(got));
@@ -48,5 +97,5 @@ bool atl_message_receive(struct atl_message *out, int *fd, int socket)
 	}
 	if (fd)
 		*fd = atl_take_fd(&got);
-	return len == (ssize_t)sizeof(*out);
+	return len > 0 && atl_receive_all(socket, (char *)out + len, sizeof(*out) - (size_t)len);
 }

@@ -1,26 +1,19 @@
 /* Builds the plan from this machine's paths. Nothing here touches the kernel's fences. */
-#include <inttypes.h>
 #include <unistd.h>
 
 #include "private.h"
 
-static const char *const tier_names[ATL_TIERS] = { "namespaces", "landlock" };
-
-const char *atl_tier_name(enum atl_tier tier)
+static const char *system_profile(const struct atl_plan *plan)
 {
-	return tier_names[tier];
+	if (atl_tier_is_here(plan->tier))
+		return atl_system.profile;
+	return plan->tier == ATL_SEATBELT ? ATL_MACOS_PROFILE : "profiles/linux";
 }
 
-bool atl_tier_parse(enum atl_tier *out, const char *name, struct atl_error *err)
+/* Where one of the system's own paths leads, or NULL if it does not exist. */
+static char *resolve_listed(const struct atl_plan *plan, const char *path)
 {
-	int tier = atl_name_index(name, tier_names, ATL_TIERS);
-
-	if (tier < 0) {
-		atl_error_set(err, ATL_E_UNSUPPORTED, "this atl has no fence tier called \"%s\"", name);
-		return atl_next(err, "`atl doctor` lists the tiers.");
-	}
-	*out = (enum atl_tier)tier;
-	return true;
+	return atl_tier_is_here(plan->tier) ? atl_path_resolve(path) : atl_strdup(path);
 }
 
 /* The longest of the folders that holds path, or NULL. */
@@ -50,7 +43,7 @@ bool atl_plan_reads(const struct atl_plan *plan, const char *path)
 
 static void close_path(struct atl_plan *plan, const char *path)
 {
-	atl_autofree char *real = realpath(path, NULL);
+	atl_autofree char *real = atl_path_resolve(path);
 
 	if (real)
 		atl_list_add_once(&plan->closed, real);
@@ -61,7 +54,7 @@ static void forbid(struct atl_plan *plan, const char *path)
 	atl_autofree char *real = atl_path_real(path);
 
 	/* A history file is often a link to /dev/null. */
-	if (!atl_list_has(&plan->devices, real)) {
+	if (!atl_path_below(real, "/dev") || atl_path_below(real, "/dev/shm")) {
 		atl_list_add_once(&plan->never, real);
 		atl_list_add_once(&plan->closed, real);
 	}
@@ -96,27 +89,51 @@ static bool has_link(const struct atl_plan *plan, const char *path)
 
 static void add_readable(struct atl_plan *plan, struct atl_list *list, const char *path, const char *real)
 {
+	if (!atl_streq(path, real))
+		atl_plan_note_passages(plan, path);
 	if (!atl_streq(path, real) && !has_link(plan, path))
 		*atl_push(&plan->links) = (struct atl_link){ atl_strdup(path), atl_strdup(real) };
 	if (!atl_plan_reads(plan, real))
 		atl_list_add(list, real);
 }
 
-static void add_system(struct atl_plan *plan)
+/* Xcode's tools need the frameworks beside their own folder. */
+static char *whole_xcode(const char *real)
+{
+	const char *inner = strstr(real, ".app/Contents/Developer");
+
+	return inner ? atl_strndup(real, (size_t)(inner - real) + strlen(".app")) : NULL;
+}
+
+static void add_program_folder(struct atl_plan *plan, struct atl_list *list, const char *path, const char *real)
+{
+	atl_autofree char *app = plan->tier == ATL_SEATBELT ? whole_xcode(real) : NULL;
+
+	if (app && !(plan->original && atl_path_below(plan->original, app)))
+		add_readable(plan, list, app, app);
+	add_readable(plan, list, path, real);
+}
+
+static void add_system(struct atl_plan *plan, const char *section)
 {
 	ATL_AUTO(atl_list) roots = { 0 };
+
+	atl_profile_section(&roots, system_profile(plan), section);
+	atl_each (root, &roots) {
+		atl_autofree char *real = resolve_listed(plan, *root);
+
+		if (real && real[1] && !holder(&plan->never, real))
+			add_program_folder(plan, &plan->system, *root, real);
+	}
+}
+
+static void add_devices(struct atl_plan *plan)
+{
 	ATL_AUTO(atl_list) devices = { 0 };
 
-	atl_profile_section(&roots, atl_system_profile, "system");
-	atl_each (root, &roots) {
-		atl_autofree char *real = realpath(*root, NULL);
-
-		if (real && real[1])
-			add_readable(plan, &plan->system, *root, real);
-	}
-	atl_profile_section(&devices, atl_system_profile, "devices");
+	atl_profile_section(&devices, system_profile(plan), "devices");
 	atl_each (device, &devices)
-		if (atl_exists(AT_FDCWD, *device))
+		if (!atl_tier_is_here(plan->tier) || atl_exists(AT_FDCWD, *device))
 			atl_list_add(&plan->devices, *device);
 }
 
@@ -140,12 +157,16 @@ static void close_other_projects(struct atl_plan *plan)
 	ATL_AUTO(atl_list) shared = { 0 };
 	atl_autofree char *parent = plan->original ? atl_path_parent(plan->original) : NULL;
 
-	atl_profile_section(&usual, atl_system_profile, "projects");
-	atl_each (folder, &usual)
-		close_path(plan, *folder);
+	atl_profile_section(&usual, system_profile(plan), "projects");
+	atl_each (folder, &usual) {
+		atl_autofree char *real = resolve_listed(plan, *folder);
+
+		if (real)
+			atl_list_add_once(&plan->closed, real);
+	}
 	if (!parent || !atl_plan_reads(plan, parent))
 		return;
-	atl_profile_section(&shared, atl_system_profile, "shared");
+	atl_profile_section(&shared, system_profile(plan), "shared");
 	if (atl_list_has(&shared, parent) || atl_list_has(&plan->system, parent))
 		close_repositories_in(plan, parent);
 	else
@@ -165,7 +186,7 @@ static void close_home(struct atl_plan *plan)
 void atl_plan_init(struct atl_plan *plan, enum atl_tier tier, const char *original, const char *state, const char *work)
 {
 	atl_autofree char *all_work = atl_path_parent(work);
-	atl_autofree char *open_work = atl_open_work_base();
+	atl_autofree char *open_work = atl_open_work_base(tier);
 
 	*plan = (struct atl_plan){ .tier = tier,
 				   .owner = atl_fence_owner(),
@@ -174,14 +195,16 @@ void atl_plan_init(struct atl_plan *plan, enum atl_tier tier, const char *origin
 				   .work = atl_strdup(work) };
 	atl_plan_place(plan);
 	plan->cwd = atl_strdup(plan->tree);
-	add_system(plan);
+	add_system(plan, "system");
+	add_devices(plan);
 	close_home(plan);
 	close_other_projects(plan);
 	atl_plan_forbid(plan, original);
 	atl_plan_forbid(plan, state);
-	atl_plan_forbid(plan, all_work);
+	forbid(plan, all_work);
 	atl_plan_forbid(plan, open_work);
 	atl_plan_forbid(plan, getenv(ATL_KEY_VARIABLE));
+	add_system(plan, "reopened");
 }
 
 static const char *mount_flaw(const struct atl_plan *plan, const char *real)
@@ -195,16 +218,20 @@ static const char *mount_flaw(const struct atl_plan *plan, const char *real)
 		return "it is part of the project, which the job gets as a copy";
 	if (holder(&plan->never, real))
 		return "it holds credentials, git's own files or atl's state, which no job may read";
-	atl_profile_section(&never, atl_system_profile, "never_mount");
+	atl_profile_section(&never, system_profile(plan), "never_mount");
 	atl_each (path, &never)
 		if (atl_path_below(real, *path) || atl_path_below(*path, real))
 			return "it would open the machine's devices, processes or sockets to the job";
-	return atl_streq(real, "/tmp") ? "the job has a temporary folder of its own" : NULL;
+	bool temporary = atl_streq(real, "/tmp") || atl_streq(real, "/private/tmp");
+
+	atl_each (annex, &plan->annexes)
+		temporary |= atl_path_below(*annex, real) != NULL;
+	return temporary ? "the job has a temporary folder of its own" : NULL;
 }
 
 bool atl_plan_mount(struct atl_plan *plan, const char *path, struct atl_error *err)
 {
-	atl_autofree char *real = realpath(path, NULL);
+	atl_autofree char *real = atl_path_resolve(path);
 	const char *flaw = real ? mount_flaw(plan, real) : NULL;
 
 	/* The user may sign in to something while the job runs. */
@@ -266,52 +293,18 @@ bool atl_plan_toolchain(struct atl_plan *plan, const char *path, const char *rea
 {
 	if (!atl_plan_reads(plan, real) && !may_be_toolchain(plan, real))
 		return false;
-	add_readable(plan, &plan->mounts, path, real);
+	add_program_folder(plan, &plan->mounts, path, real);
 	return true;
-}
-
-static void add_line(struct atl_buf *out, const char *kind, const char *text)
-{
-	atl_buf_addf(out, "%s ", kind);
-	atl_buf_add_percent(out, text);
-	atl_buf_addc(out, '\n');
-}
-
-static void add_lines(struct atl_buf *out, const char *kind, const struct atl_list *list)
-{
-	atl_each (text, list)
-		add_line(out, kind, *text);
-}
-
-void atl_plan_text(struct atl_buf *out, const struct atl_plan *plan)
-{
-	atl_buf_addf(out, "atl.plan/1\ntier %s\nuser %u %u\nseconds %" PRId64 "\n", tier_names[plan->tier],
-		     (unsigned)plan->owner.uid, (unsigned)plan->owner.gid, plan->seconds);
-	atl_buf_addf(out, "processes %" PRIu64 "\nmemory %" PRIu64 "\ndisk %" PRIu64 "\nfile %" PRIu64 "\n",
-		     plan->budget.processes, plan->budget.memory, plan->budget.disk, plan->budget.file);
-	add_line(out, "copy", plan->tree);
-	add_line(out, "home", plan->home);
-	add_line(out, "tmp", plan->tmp);
-	add_line(out, "start-in", plan->cwd);
-	add_lines(out, "system", &plan->system);
-	atl_each (mount, &plan->mounts)
-		add_line(out, atl_list_has(&plan->named, *mount) ? "mount" : "toolchain", *mount);
-	add_lines(out, "device", &plan->devices);
-	add_lines(out, "closed", &plan->closed);
-	add_lines(out, "protect", &plan->protect);
-	atl_each (variable, &plan->env)
-		atl_buf_addf(out, "variable %.*s\n", (int)strcspn(*variable, "="), *variable);
-	add_lines(out, "argument", &plan->argv);
 }
 
 void atl_plan_release(struct atl_plan *plan)
 {
-	char *texts[] = { plan->original, plan->state, plan->work, plan->place,	 plan->tree,
-			  plan->home,	  plan->tmp,   plan->shm,  plan->notice, plan->cwd };
-	struct atl_list *lists[] = {
-		&plan->system,	&plan->mounts, &plan->devices, &plan->closed, &plan->never,
-		&plan->protect, &plan->argv,   &plan->env,     &plan->named,  &plan->out_of_reach
-	};
+	char *texts[] = { plan->original, plan->state, plan->work,   plan->place, plan->tree, plan->home,
+			  plan->tmp,	  plan->shm,   plan->notice, plan->cwd,	  plan->shims };
+	struct atl_list *lists[] = { &plan->system,   &plan->mounts,	   &plan->devices, &plan->closed,
+				     &plan->never,    &plan->protect,	   &plan->argv,	   &plan->env,
+				     &plan->named,    &plan->out_of_reach, &plan->annexes, &plan->launcher,
+				     &plan->passages, &plan->hosts };
 
 	for (size_t i = 0; i < ATL_COUNT(texts); i++)
 		free(texts[i]);

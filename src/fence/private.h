@@ -2,16 +2,50 @@
 #ifndef ATL_FENCE_PRIVATE_H
 #define ATL_FENCE_PRIVATE_H
 
+#include <time.h>
+
 #include "atl/fence.h"
 
-/* The profile that lists this system's paths. */
-extern const char atl_system_profile[];
+/* system_*.c: each system's own. */
+
+struct atl_system {
+	const char *profile;	 /* lists its paths */
+	const char *descriptors; /* the folder that lists a process's own */
+	uid_t nobody;
+	clockid_t file_clock; /* the one that stamps files */
+};
+
+extern const struct atl_system atl_system;
+
+/* The running program, then the libraries that it needs besides the system's. Nothing if it cannot be found. */
+void atl_system_own_files(struct atl_list *out);
+/* Adds what atl_fence_kernel says only of this system. */
+void atl_system_describe(cJSON *kernel);
+
+/* layout.c */
 
 /* Sets the paths at which the job finds its tree, home, temporary folder and notice. */
 void atl_plan_place(struct atl_plan *plan);
+/* Notes the links on the way to a path, for a tier that needs leave to pass them. */
+void atl_plan_note_passages(struct atl_plan *plan, const char *path);
+/* All that the job may write in. */
+void atl_plan_own_folders(struct atl_list *out, const struct atl_plan *plan);
+
+/* work.c */
 
 /* Holds the work folders that cannot lie in the state. */
-char *atl_open_work_base(void);
+char *atl_open_work_base(enum atl_tier tier);
+/* The job's folders outside its work folder: on a Mac, one in each of the user's temporary and cache folders. */
+void atl_work_annexes(struct atl_list *out, enum atl_tier tier, const char *work);
+
+/* profile.c */
+
+struct atl_mark {
+	char text[48];
+};
+
+/* The name by which a job's processes, and its records in the system's log, are known. */
+struct atl_mark atl_seatbelt_mark(const char *work);
 
 /* message.c: what the supervisor and the fence's own processes tell each other. */
 
@@ -32,11 +66,17 @@ enum atl_message_kind {
 struct atl_message {
 	enum atl_message_kind kind;
 	int signal, grace_ms;
+	bool blind; /* with ATL_MSG_READY */
 	struct atl_news news;
 	struct atl_streams streams;
 	struct atl_error error;
 };
 
+bool atl_message_pair(int *one, int *other, struct atl_error *err);
+/* Gives a socket room for many messages. macOS refuses one with a descriptor, rather than wait for room. */
+void atl_message_widen(int socket);
+bool atl_send_all(int socket, const void *data, size_t len);
+bool atl_receive_all(int socket, void *data, size_t len);
 /* fd is a descriptor to pass along, or -1. */
 bool atl_message_send(int socket, const struct atl_message *message, int fd);
 /* False when the other end is gone. *fd, if asked for, is -1 unless one came along. */
@@ -46,10 +86,14 @@ bool atl_message_receive(struct atl_message *out, int *fd, int socket);
 
 bool atl_await_ready(struct atl_fenced *fenced, struct atl_error *err);
 
-/* Each system's own: ends whatever a keeper that was killed has left to the supervisor. */
-void atl_end_orphans(void);
-
 /* selftest.c */
+
+bool atl_can_read(const char *path);
+bool atl_can_write_in(const char *folder);
+/* Fails the launch, saying what a job could do. */
+ATL_PRINTF(2, 3) bool atl_breach(struct atl_error *err, const char *format, ...);
+/* A grant that does nothing must not pass in silence either. */
+bool atl_test_mounts(const struct atl_list *mounts, struct atl_error *err);
 
 /* A real folder that the job must not reach, whatever stands at its path inside the fence. */
 struct atl_landmark {

@@ -92,8 +92,9 @@ static void end_child(void *context, const struct atl_process *process)
 		kill(-process->group, SIGKILL);
 }
 
-void atl_processes_end(void)
+void atl_processes_end(const struct atl_launch *launch)
 {
+	(void)launch;
 	for (;;) {
 		pid_t reaped = waitpid(-1, NULL, WNOHANG | __WALL);
 
@@ -129,10 +130,11 @@ static void end_orphan(void *context, const struct atl_process *process)
 	orphans->any = true;
 }
 
-void atl_end_orphans(void)
+void atl_end_orphans(const struct atl_plan *plan)
 {
 	struct orphans orphans = { atl_process_fact(AT_FDCWD, "/proc/self/status", "Seccomp_filters:", 10), true };
 
+	(void)plan;
 	while (orphans.any) {
 		orphans.any = false;
 		atl_processes_each(end_orphan, &orphans);

@@ -20,16 +20,16 @@ void atl_landmarks_note(struct atl_landmark out[static ATL_LANDMARKS], const str
 	}
 }
 
-static bool can_read(const char *path)
+bool atl_can_read(const char *path)
 {
 	atl_autoclose int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
 	return fd >= 0;
 }
 
-static bool can_write_in(const char *dir)
+bool atl_can_write_in(const char *folder)
 {
-	atl_autofree char *path = atl_format("%s/.atl-self-test-%s", dir, atl_random_hex(12).text);
+	atl_autofree char *path = atl_format("%s/.atl-self-test-%s", folder, atl_random_hex(12).text);
 	atl_autoclose int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 	if (fd >= 0)
@@ -37,10 +37,30 @@ static bool can_write_in(const char *dir)
 	return fd >= 0;
 }
 
-static bool breach(const char *action, const char *path, struct atl_error *err)
+bool atl_breach(struct atl_error *err, const char *format, ...)
 {
-	atl_error_set(err, ATL_E_FENCE, "the fence failed its self-test: a job could %s %s", action, path);
+	ATL_AUTO(atl_buf) action = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	atl_buf_addv(&action, format, args);
+	va_end(args);
+	atl_error_set(err, ATL_E_FENCE, "the fence failed its self-test: a job could %s", action.data);
 	return atl_next(err, "Nothing was run. Please report this, with the output of `atl doctor`.");
+}
+
+bool atl_test_mounts(const struct atl_list *mounts, struct atl_error *err)
+{
+	atl_each (mount, mounts) {
+		struct stat st;
+
+		if (stat(*mount, &st) == 0 && access(*mount, S_ISDIR(st.st_mode) ? R_OK | X_OK : R_OK) == 0)
+			continue;
+		atl_error_set_errno(err, ATL_E_INPUT, "the job, which runs as user %u, cannot read the mount %s",
+				    (unsigned)geteuid(), *mount);
+		return atl_next(err, "Make it readable for that user, or leave it out.");
+	}
+	return true;
 }
 
 bool atl_self_test(const struct atl_landmark landmarks[static ATL_LANDMARKS], const struct atl_plan *plan,
@@ -53,22 +73,10 @@ bool atl_self_test(const struct atl_landmark landmarks[static ATL_LANDMARKS], co
 
 		if (!mark->path || stat(mark->path, &st) < 0 || st.st_dev != mark->device || st.st_ino != mark->inode)
 			continue;
-		if (can_read(mark->path))
-			return breach("read", mark->path, err);
-		if (mark->try_writing && can_write_in(mark->path))
-			return breach("write in", mark->path, err);
+		if (atl_can_read(mark->path))
+			return atl_breach(err, "read %s", mark->path);
+		if (mark->try_writing && atl_can_write_in(mark->path))
+			return atl_breach(err, "write in %s", mark->path);
 	}
-	if (can_write_in("/"))
-		return breach("write in", "/", err);
-	/* A grant that does nothing must not pass in silence either. */
-	atl_each (mount, &plan->named) {
-		struct stat st;
-
-		if (stat(*mount, &st) == 0 && access(*mount, S_ISDIR(st.st_mode) ? R_OK | X_OK : R_OK) == 0)
-			continue;
-		atl_error_set_errno(err, ATL_E_INPUT, "the job, which runs as user %u, cannot read the mount %s",
-				    (unsigned)plan->owner.uid, *mount);
-		return atl_next(err, "Make it readable for that user, or leave it out.");
-	}
-	return true;
+	return atl_can_write_in("/") ? atl_breach(err, "write in /") : atl_test_mounts(&plan->named, err);
 }

@@ -2,30 +2,54 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "private.h"
+#include "seatbelt.h"
 
 /* A socket's path has room for 107 bytes, and programs add some 30 to TMPDIR. */
-enum { NOBODY = 65534, LONGEST_STATE_PATH = 52 };
+enum { LONGEST_STATE_PATH = 52 };
 
 struct atl_owner atl_fence_owner(void)
 {
-	return geteuid() ? (struct atl_owner){ geteuid(), getegid() } : (struct atl_owner){ NOBODY, NOBODY };
+	return geteuid() ? (struct atl_owner){ geteuid(), getegid() }
+			 : (struct atl_owner){ atl_system.nobody, atl_system.nobody };
 }
 
-char *atl_open_work_base(void)
+char *atl_open_work_base(enum atl_tier tier)
 {
 	atl_autofree char *shared = atl_path_real(access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp");
 
+	if (!atl_tier_is_here(tier))
+		atl_replace(&shared, atl_strdup(tier == ATL_SEATBELT ? "/private/var/tmp" : "/var/tmp"));
 	return atl_format("%s/atl-%u", shared, (unsigned)geteuid());
 }
 
-/* With no mounts, the job uses its folders where they lie. Root's job could not get into the state. */
+/*
+ * With no mounts, the job uses its folders where they lie. Root's job could not get into the state. Under Seatbelt the
+ * state is denied whole, and the copy's path has to be plain ASCII.
+ */
 char *atl_work_path(enum atl_tier tier, const struct atl_store *store, const char *id)
 {
-	bool in_state = tier == ATL_NAMESPACES || (geteuid() && strlen(store->path) <= LONGEST_STATE_PATH);
-	atl_autofree char *base = in_state ? atl_path_join(store->path, "work") : atl_open_work_base();
+	bool in_state = tier == ATL_NAMESPACES ||
+			(tier == ATL_LANDLOCK && geteuid() && strlen(store->path) <= LONGEST_STATE_PATH);
+	atl_autofree char *base = in_state ? atl_path_join(store->path, "work") : atl_open_work_base(tier);
 
 	return atl_path_join(base, id);
+}
+
+/* The per-user folders are root's, and no use to a job that runs as another. */
+void atl_work_annexes(struct atl_list *out, enum atl_tier tier, const char *work)
+{
+	ATL_AUTO(atl_list) folders = { 0 };
+
+	if (tier != ATL_SEATBELT)
+		return;
+	if (!atl_tier_is_here(tier)) {
+		atl_list_add(&folders, "/private/var/folders/xx/USER/T");
+		atl_list_add(&folders, "/private/var/folders/xx/USER/C");
+	} else if (geteuid()) {
+		atl_seatbelt_host()->user_folders(&folders);
+	}
+	atl_each (folder, &folders)
+		atl_list_take(out, atl_format("%s/atl-job-%s", *folder, atl_path_base(work)));
 }
 
 /* Opens a folder of atl's own that the job's user may pass through. */
@@ -64,13 +88,25 @@ static bool make_own(int dir, const char *name, struct atl_error *err)
 	       (owner.uid == geteuid() || atl_disk_chown(dir, name, owner.uid, owner.gid, err));
 }
 
+static bool make_annexes(enum atl_tier tier, const char *work, struct atl_error *err)
+{
+	ATL_AUTO(atl_list) annexes = { 0 };
+
+	atl_work_annexes(&annexes, tier, work);
+	atl_each (annex, &annexes)
+		if (!make_own(AT_FDCWD, *annex, err))
+			return false;
+	return true;
+}
+
 bool atl_work_create(enum atl_tier tier, const char *path, struct atl_error *err)
 {
 	atl_autoclose int base = -1, work = -1;
 
 	return open_base(&base, path, err) && atl_disk_mkdir(base, atl_path_base(path), 0700, err) &&
 	       open_passage(&work, base, atl_path_base(path), err) && make_own(work, ATL_WORK_HOME, err) &&
-	       (tier == ATL_NAMESPACES || (make_own(work, ATL_WORK_TMP, err) && make_own(work, ATL_WORK_SHM, err)));
+	       (tier == ATL_NAMESPACES || make_own(work, ATL_WORK_TMP, err)) &&
+	       (tier != ATL_LANDLOCK || make_own(work, ATL_WORK_SHM, err)) && make_annexes(tier, path, err);
 }
 
 bool atl_place_open(int *place, int *tree, const char *path, bool create, struct atl_error *err)
@@ -86,16 +122,33 @@ bool atl_place_open(int *place, int *tree, const char *path, bool create, struct
 	if (*place < 0 || fstatat(*place, ATL_WORK_TREE, &st, AT_SYMLINK_NOFOLLOW) < 0)
 		return atl_fail_errno(err, ATL_E_STATE, "cannot open the job's copy in %s", path);
 	/* A job may have taken its own permissions away. */
+	atl_os_unlock(*place, ATL_WORK_TREE);
 	if ((st.st_mode & 0700) != 0700 && !atl_disk_chmod_at(*place, ATL_WORK_TREE, 0700, err))
 		return false;
 	*tree = atl_open_dir(*place, ATL_WORK_TREE);
 	return *tree >= 0 || atl_fail_errno(err, ATL_E_STATE, "cannot open the job's copy in %s", path);
 }
 
+static bool remove_annexes(const char *work, struct atl_error *err)
+{
+	ATL_AUTO(atl_list) annexes = { 0 };
+
+	atl_work_annexes(&annexes, atl_tiers_here().strongest, work);
+	atl_each (annex, &annexes) {
+		atl_autofree char *parent = atl_path_parent(*annex);
+		atl_autoclose int dir = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+		if (dir >= 0 && !atl_disk_remove_tree(dir, atl_path_base(*annex), err))
+			return false;
+	}
+	return true;
+}
+
 bool atl_work_remove(const char *path, struct atl_error *err)
 {
 	atl_autoclose int base = -1;
 
-	return !atl_exists(AT_FDCWD, path) ||
-	       (open_base(&base, path, err) && atl_disk_remove_tree(base, atl_path_base(path), err));
+	return remove_annexes(path, err) &&
+	       (!atl_exists(AT_FDCWD, path) ||
+		(open_base(&base, path, err) && atl_disk_remove_tree(base, atl_path_base(path), err)));
 }

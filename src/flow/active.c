@@ -72,7 +72,7 @@ static bool clear_away(const struct atl_store *store, const struct atl_job *job,
 	atl_autofree char *name = marker_name(job);
 	atl_autoclose int active = -1;
 
-	for (enum atl_tier tier = 0; tier < ATL_TIERS; tier++) {
+	for (enum atl_tier tier = atl_tiers_here().strongest; tier <= atl_tiers_here().weakest; tier++) {
 		atl_autofree char *work = atl_work_path(tier, store, job->id.text);
 
 		atl_caches_return(store, job, work);
@@ -202,6 +202,8 @@ static bool recover_started(const struct atl_store *store, struct atl_job *job, 
 	if (!await_last_process(store, job, err) ||
 	    !atl_ledger_find(&recorded, &store->ledger, job->bookmark, "job.finished", "job", job->id.text, err))
 		return false;
+	if (job->work)
+		atl_fence_end_strays(job->work);
 	const char *stopped_by = recorded ? atl_json_text(recorded, "stopped_by") : "crash";
 
 	job->outcome = recorded ? atl_outcome_parse(atl_json_text(recorded, "outcome")) : ATL_STOPPED;

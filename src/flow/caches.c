@@ -107,6 +107,7 @@ static int find_cache(int home, const char *path)
 
 	if (dir < 0 || fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISDIR(st.st_mode))
 		return -1;
+	atl_os_unlock(dir, name);
 	return (st.st_mode & 0700) == 0700 || atl_disk_chmod_at(dir, name, 0700, &ignored) ? atl_take_fd(&dir) : -1;
 }
 

@@ -16,17 +16,35 @@ static void add_section(struct atl_buf *out, const char *title, const struct atl
 	}
 }
 
+static void add_network(struct atl_buf *out, const struct atl_plan *plan)
+{
+	atl_autofree char *ports = atl_ports_text(&plan->listen);
+
+	if (plan->tier != ATL_SEATBELT)
+		atl_buf_adds(out, "There is no network but the job's own loopback.\n");
+	else if (plan->listen.len)
+		atl_buf_addf(out, "There is no network but your own servers, at 127.0.0.1 on these TCP ports: %s.\n",
+			     ports);
+	else
+		atl_buf_adds(out, "There is no network, not even loopback. Unix sockets in your own folders work.\n");
+	if (plan->tier == ATL_SEATBELT)
+		atl_buf_adds(out,
+			     "A server on any other port, or on port 0, is refused. The owner can grant a port with "
+			     "`atl run --listen PORT`.\n");
+}
+
 static void write_notice(struct atl_buf *out, const struct atl_plan *plan, const struct atl_task *task,
 			 const struct atl_copy_report *copy)
 {
 	atl_buf_adds(out, "You are working inside an atl job, on a copy of the project at\n");
 	atl_buf_add_safe(out, plan->tree, strlen(plan->tree));
-	atl_buf_adds(out,
-		     "\nIts owner reviews your changes afterwards, and decides what to keep.\n"
-		     "You can write in the copy, $HOME and $TMPDIR; only the copy and package caches outlast the job.\n"
-		     "There is no network but the job's own loopback.\n"
-		     "Any .git is a private one: your files can be kept, but your commits cannot.\n"
-		     "If you need something that is closed, say so in your output. Do not work around it.\n");
+	atl_buf_adds(
+		out,
+		"\nIts owner reviews your changes afterwards, and decides what to keep.\n"
+		"You can write in the copy, $HOME and $TMPDIR; only the copy and package caches outlast the job.\n");
+	add_network(out, plan);
+	atl_buf_adds(out, "Any .git is a private one: your files can be kept, but your commits cannot.\n"
+			  "If you need something that is closed, say so in your output. Do not work around it.\n");
 	if (task->goal)
 		atl_buf_addf(out, "\nThe goal:\n%s\n", task->goal);
 	add_section(out, "Steps:", &task->lists[ATL_STEPS]);
@@ -101,6 +119,8 @@ bool atl_furnish(const struct atl_plan *plan, const struct atl_task *task, const
 		if (name && *name && !link_into_home(home, name, *mount, err))
 			return false;
 	}
+	if (plan->shims && !atl_mac_write_shims(work, plan, err))
+		return false;
 	write_notice(&notice, plan, task, copy);
 	return atl_disk_overwrite(work, ATL_WORK_NOTICE, notice.data, notice.len, err) &&
 	       atl_disk_chmod_at(work, ATL_WORK_NOTICE, 0444, err);

@@ -26,13 +26,21 @@ static bool list_owned(struct atl_list *out, const struct atl_store *store, cons
 	return true;
 }
 
+/* What lies outside the state would outlast it. */
+char *atl_place_path(const struct atl_store *store, const struct atl_job *job, int number)
+{
+	if (!atl_path_below(job->work, store->path))
+		return atl_strdup(job->work);
+	return atl_format("%s/projects/%s/copies/%d", store->path, job->project.id, number);
+}
+
 bool atl_place_claim(int *lock, const struct atl_store *store, struct atl_job *job, struct atl_error *err)
 {
+	atl_autofree char *first = atl_place_path(store, job, 0);
 	atl_autoclose int places = -1;
 
-	/* What lies outside the state would outlast it. */
-	if (!atl_path_below(job->work, store->path)) {
-		atl_replace(&job->place, atl_strdup(job->work));
+	if (atl_streq(first, job->work)) {
+		atl_replace(&job->place, atl_take(&first));
 		return true;
 	}
 	if (!atl_project_area(&places, store, &job->project, "copies", err))
@@ -47,8 +55,7 @@ bool atl_place_claim(int *lock, const struct atl_store *store, struct atl_job *j
 		    (*lock >= 0 && !list_owned(&owned, store, job, err)))
 			return false;
 		if (*lock >= 0 && !atl_list_has(&owned, name)) {
-			atl_replace(&job->place,
-				    atl_format("%s/projects/%s/copies/%s", store->path, job->project.id, name));
+			atl_replace(&job->place, atl_place_path(store, job, n));
 			return true;
 		}
 	}

@@ -83,6 +83,8 @@ static void build_environment(struct atl_plan *plan, const struct atl_job *job, 
 		pass_variable(env, *name);
 	pass_path(plan);
 	pass_places(plan);
+	if (plan->tier == ATL_SEATBELT)
+		atl_mac_set_variables(plan);
 	if (plan->owner.uid != geteuid()) {
 		const struct passwd *user = getpwuid(plan->owner.uid);
 
@@ -98,6 +100,8 @@ static void build_environment(struct atl_plan *plan, const struct atl_job *job, 
 		else
 			pass_variable(env, name);
 	}
+	if (plan->tier == ATL_SEATBELT)
+		atl_mac_put_shims_first(plan);
 	atl_variable_set(env, "HOME", plan->home);
 	atl_variable_set(env, "TMPDIR", plan->tmp);
 	atl_variable_set(env, "PWD", plan->cwd);
@@ -133,10 +137,11 @@ bool atl_plan_for(struct atl_plan *out, enum atl_tier tier, const struct atl_sto
 	atl_replace(&out->cwd, atl_path_join(out->tree, job->project.subfolder));
 	atl_list_extend(&out->protect, &copy->protect);
 	atl_list_extend(&out->argv, &task->lists[ATL_COMMAND]);
-	char *program = out->argv.at[0][0] == '/' ? place_in_copy(out, out->argv.at[0]) : NULL;
+	char *program = out->argv.len && out->argv.at[0][0] == '/' ? place_in_copy(out, out->argv.at[0]) : NULL;
 
 	if (program)
 		atl_replace(&out->argv.at[0], program);
+	out->listen = task->listen;
 	set_budget(out, task);
 	build_environment(out, job, task);
 	return true;

@@ -37,6 +37,12 @@ bool atl_home_make_way(int *out, int home, const char *path, struct atl_error *e
 bool atl_furnish(const struct atl_plan *plan, const struct atl_task *task, const struct atl_copy_report *copy,
 		 struct atl_error *err);
 
+/* mac.c: for the seatbelt tier. */
+
+void atl_mac_set_variables(struct atl_plan *plan);
+void atl_mac_put_shims_first(struct atl_plan *plan);
+bool atl_mac_write_shims(int work, const struct atl_plan *plan, struct atl_error *err);
+
 /* active.c: a job has a marker in active/ from before its first file until after its last. */
 
 /* Creates the marker, and holds its lock for as long as *out is open. */
@@ -56,8 +62,11 @@ bool atl_abandon(const struct atl_store *store, const struct atl_job *job, const
 /* Freezes the change, records the outcome that *job has, and removes the copy and the marker. */
 bool atl_conclude(const struct atl_store *store, struct atl_job *job, struct atl_error *err);
 
-/* place.c: sets job->place, which is the job's for as long as *lock is open or its record names it. */
+/* place.c */
 
+/* The path of the project's kept place with this number, or of the job's work folder if its copy cannot be kept. */
+char *atl_place_path(const struct atl_store *store, const struct atl_job *job, int number);
+/* Sets job->place, which is the job's for as long as *lock is open or its record names it. */
 bool atl_place_claim(int *lock, const struct atl_store *store, struct atl_job *job, struct atl_error *err);
 
 /* gc.c: after each job. It does real work at most once a day, or when the project's stored content has grown. */

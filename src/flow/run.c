@@ -36,15 +36,10 @@ static void run_release(struct run *r)
 static bool attempt(cJSON **limits, const struct atl_store *store, enum atl_tier tier, const char *id,
 		    struct atl_error *err)
 {
-	ATL_AUTO(atl_plan) plan = { 0 };
 	atl_autofree char *work = atl_work_path(tier, store, id);
-	bool works = atl_work_create(tier, work, err) && atl_fence_try(tier, store->path, work, err);
+	bool works = atl_work_create(tier, work, err) && atl_fence_try(limits, tier, store->path, work, err);
 	struct atl_error ignored;
 
-	if (works && limits) {
-		atl_plan_init(&plan, tier, NULL, store->path, work);
-		*limits = atl_plan_limits(&plan);
-	}
 	atl_work_remove(work, &ignored);
 	return works;
 }
@@ -57,12 +52,15 @@ bool atl_try_tier(cJSON **limits, const struct atl_store *store, enum atl_tier t
 /* A tier is passed over only if the machine refuses its whole set-up. Whatever else fails refuses the job. */
 static bool choose_tier(struct run *r, struct atl_error *err)
 {
+	struct atl_tiers here = atl_tiers_here();
+
 	if (r->request->tier)
 		return atl_tier_parse(&r->tier, r->request->tier, err);
-	r->on_trust = atl_exists(r->store->dir, WORKED_FILE);
-	for (; !r->on_trust && r->tier + 1 < ATL_TIERS; r->tier++) {
+	r->tier = here.strongest;
+	r->on_trust = here.strongest != here.weakest && atl_exists(r->store->dir, WORKED_FILE);
+	for (; !r->on_trust && r->tier < here.weakest; r->tier++) {
 		if (attempt(NULL, r->store, r->tier, r->job->id.text, err))
-			return r->tier || atl_disk_overwrite(r->store->dir, WORKED_FILE, "", 0, err);
+			return r->tier != here.strongest || atl_disk_overwrite(r->store->dir, WORKED_FILE, "", 0, err);
 		if (err->code != ATL_E_FENCE)
 			return false;
 		atl_list_take(&r->passed_over, atl_format("%s: %s", atl_tier_name(r->tier), err->message));
@@ -123,6 +121,8 @@ static bool record_opening(const struct run *r, struct atl_error *err)
 	atl_json_put_text(body, "tier", atl_tier_name(r->tier));
 	atl_json_put_list(body, "passed_over", &r->passed_over);
 	atl_json_put_text(body, "plan", atl_json_text(job->fence, "plan"));
+	if (r->tier == ATL_SEATBELT)
+		atl_json_put_text(body, "profile", atl_json_text(job->fence, "profile"));
 	atl_json_put_text(body, "copy", r->copy.method);
 	put_names(body, "hidden", &r->copy.hidden);
 	cJSON *held = atl_json_put(body, "held_by", atl_json_object());
@@ -134,7 +134,19 @@ static bool record_opening(const struct run *r, struct atl_error *err)
 	return atl_job_record(r->store, job, "job.opened", body, err);
 }
 
-static bool open_job(void *context, struct atl_error *err)
+static bool store_profile(const struct run *r, struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) profile = { 0 };
+
+	if (r->tier != ATL_SEATBELT)
+		return true;
+	if (!atl_plan_profile(&profile, &r->plan, err))
+		return false;
+	atl_json_put_text(r->job->fence, "profile", atl_sha256_hex(profile.data, profile.len).text);
+	return atl_disk_overwrite(r->job_dir, ATL_WORK_PROFILE, profile.data, profile.len, err);
+}
+
+static bool open_job(void *context, const struct atl_fenced *fenced, struct atl_error *err)
 {
 	ATL_AUTO(atl_buf) plan = { 0 };
 	struct run *r = context;
@@ -146,7 +158,7 @@ static bool open_job(void *context, struct atl_error *err)
 	atl_json_put_text(job->fence, "tier", atl_tier_name(r->tier));
 	atl_json_put_list(job->fence, "passed_over", &r->passed_over);
 	atl_json_put_text(job->fence, "plan", atl_sha256_hex(plan.data, plan.len).text);
-	atl_json_put(job->fence, "limits", atl_plan_limits(&r->plan));
+	atl_json_put(job->fence, "limits", atl_plan_limits(&r->plan, fenced));
 	job->copy = atl_json_object();
 	atl_json_put_text(job->copy, "method", r->copy.method);
 	atl_json_put_int(job->copy, "files", (int64_t)r->copy.files);
@@ -154,19 +166,20 @@ static bool open_job(void *context, struct atl_error *err)
 	atl_json_put_int(job->copy, "bytes", (int64_t)r->copy.bytes);
 	put_names(job->copy, "hidden", &r->copy.hidden);
 	put_names(job->copy, "unreadable", &r->copy.unreadable);
-	if (!atl_disk_overwrite(r->job_dir, "plan", plan.data, plan.len, err) || !record_opening(r, err) ||
-	    !atl_job_save(r->store, job, err))
+	if (!atl_disk_overwrite(r->job_dir, "plan", plan.data, plan.len, err) || !store_profile(r, err) ||
+	    !record_opening(r, err) || !atl_job_save(r->store, job, err))
 		return false;
 	atl_emit(r->store->observer, &(struct atl_event){ .kind = ATL_EVENT_JOB_OPENED, .subject = &opening });
 	atl_plan_review(&r->plan, r->request->task, &r->copy, r->store->observer);
 	return true;
 }
 
-static bool open_shell(void *context, struct atl_error *err)
+static bool open_shell(void *context, const struct atl_fenced *fenced, struct atl_error *err)
 {
 	const struct run *r = context;
 	atl_autojson *body = atl_json_object();
 
+	(void)fenced;
 	atl_json_put_bool(body, "running", false);
 	return atl_job_record(r->store, r->revisited, "job.shell", body, err);
 }
@@ -259,6 +272,8 @@ bool atl_run(struct atl_job *job, struct atl_ending *ending, const struct atl_st
 
 	atl_signals_hold(false);
 	if (frozen) {
+		if (job->outcome == ATL_FAILED && !ending->exec_errno)
+			atl_fence_review_ports(&r.plan, ending->elapsed_ms, store->observer);
 		atl_tidy_up(store, &job->project, r.copy.store_is_untidy);
 		return true;
 	}

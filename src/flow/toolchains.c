@@ -211,7 +211,7 @@ static bool open_installation(struct search *s, const char *folder)
 
 static void open_linked_program(struct search *s, const char *link)
 {
-	atl_autofree char *real = realpath(link, NULL);
+	atl_autofree char *real = atl_path_resolve(link);
 
 	if (!real)
 		return;
@@ -244,7 +244,7 @@ static void open_linked_programs(struct search *s, const char *folder)
 
 static void open_folder(struct search *s, const char *folder)
 {
-	atl_autofree char *real = realpath(folder, NULL);
+	atl_autofree char *real = atl_path_resolve(folder);
 
 	if (!real || atl_path_below(real, s->plan->original))
 		return;
@@ -286,7 +286,7 @@ static void find_root(struct search *s, char *line)
 	const char *moved = variable ? getenv(variable) : NULL;
 	atl_autofree char *spelt = expand(home, moved && moved[0] == '/' ? moved : place);
 	atl_autofree char *path = atl_path_absolute("/", spelt);
-	atl_autofree char *real = atl_exists(AT_FDCWD, path) ? realpath(path, NULL) : NULL;
+	atl_autofree char *real = atl_exists(AT_FDCWD, path) ? atl_path_resolve(path) : NULL;
 
 	if (real && !(s->home && atl_path_below(s->home, real)))
 		*atl_push(&s->roots) =
@@ -311,6 +311,21 @@ static void start_search(struct search *s)
 		find_root(s, *line);
 }
 
+static void open_named(struct search *s)
+{
+	ATL_AUTO(atl_list) variables = { 0 };
+
+	atl_profile_section(&variables, ATL_TOOLCHAINS, "named");
+	atl_each (variable, &variables) {
+		const char *value = getenv(*variable);
+		atl_autofree char *path = value && value[0] == '/' ? atl_path_absolute("/", value) : NULL;
+		atl_autofree char *real = path ? atl_path_resolve(path) : NULL;
+
+		if (real && !open_place(s, path, real))
+			name_as_closed(s, path);
+	}
+}
+
 void atl_toolchains_open(struct atl_plan *plan, const struct atl_list *virtualenvs)
 {
 	ATL_AUTO(search) s = { .plan = plan, .home = atl_home() };
@@ -321,6 +336,7 @@ void atl_toolchains_open(struct atl_plan *plan, const struct atl_list *virtualen
 	atl_each (root, &s.roots)
 		if (root->sign && is_on_path(&s, root->sign))
 			open_root(&s, root);
+	open_named(&s);
 	atl_each (name, virtualenvs) {
 		atl_autofree char *virtualenv = atl_path_join(plan->original, *name);
 
@@ -335,7 +351,7 @@ void atl_toolchains_in_home(struct atl_list *out, const struct atl_plan *plan, c
 	atl_profile_section(&places, ATL_TOOLCHAINS, "in_home");
 	atl_each (place, &places) {
 		atl_autofree char *path = expand(home, *place);
-		atl_autofree char *real = realpath(path, NULL);
+		atl_autofree char *real = atl_path_resolve(path);
 
 		if (real && atl_plan_reads(plan, real))
 			atl_list_add_once(out, path);

@@ -156,7 +156,7 @@ bool atl_supervise(struct atl_ending *out, const struct atl_supervision *supervi
 	if (!atl_relay_open(&s.relay, supervision->output, supervision->plan->owner, err) ||
 	    !atl_fence_spawn(&s.fenced, supervision->plan, &s.relay.streams, supervision->alive, err) ||
 	    (s.job_dir >= 0 && !atl_door_open(&s.door, s.job_dir, err)) ||
-	    !atl_signals_catch(&s.signals, heeded, err) || !supervision->ready(supervision->context, err))
+	    !atl_signals_catch(&s.signals, heeded, err) || !supervision->ready(supervision->context, &s.fenced, err))
 		return false;
 	see_through(&s);
 	return true;
@@ -164,7 +164,8 @@ bool atl_supervise(struct atl_ending *out, const struct atl_supervision *supervi
 
 bool atl_supervise_guest(struct atl_ending *out, int line, int output, struct atl_error *err)
 {
-	ATL_AUTO(supervisor) s = { .fenced = { .control = line, .terminal = -1 }, .ending = out, .door = -1 };
+	ATL_AUTO(supervisor)
+	s = { .fenced = { .control = line, .terminal = -1, .admitted = -1 }, .ending = out, .door = -1 };
 
 	*out = (struct atl_ending){ .exit = -1 };
 	if (!atl_relay_open(&s.relay, output, atl_fence_owner(), err) ||

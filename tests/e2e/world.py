@@ -7,6 +7,7 @@ import shutil
 import signal
 import stat
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -15,7 +16,9 @@ import pytest
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ATL_TEST_BUILD", SOURCE / "build")).resolve()
-TIER = os.environ.get("ATL_TEST_TIER", "namespaces")
+IS_MAC = sys.platform == "darwin"
+TIER = os.environ.get("ATL_TEST_TIER", "seatbelt" if IS_MAC else "namespaces")
+STAND_IN = SOURCE / "tests/seatbelt/standin.py"
 # Only the test build can be made to take the kernel for an older one.
 ABI_CAP = os.environ.get("ATL_TEST_ABI")
 IS_ROOT = os.geteuid() == 0
@@ -106,6 +109,8 @@ class World:
         }
         if ABI_CAP:
             self.env["ATL_LANDLOCK_ABI"] = ABI_CAP
+        if TIER == "seatbelt" and not IS_MAC:
+            self.env["ATL_SANDBOX_EXEC"] = str(STAND_IN)
         self.started = []
 
     def close(self):
@@ -148,7 +153,8 @@ class World:
         words = [os.fspath(word) for word in args]
         if words[:1] == ["run"] and tier:
             words[1:1] = ["--fence", tier]
-        return [str(BUILD / ("atl-testing" if fault or ABI_CAP else "atl")), *words]
+        switched = fault or ABI_CAP or "ATL_SANDBOX_EXEC" in self.env
+        return [str(BUILD / ("atl-testing" if switched else "atl")), *words]
 
     def start(self, *args, cwd=None, env=None, fault=None, tier=TIER, wrap=(), **options):
         """Starts atl without waiting for it. None in env unsets a variable."""

@@ -2,18 +2,14 @@
  * The keeper is the job's first process. It builds the fence, starts the command, holds the time limit, and ends the
  * whole tree when the command ends or the supervisor is gone. Nothing in the job can signal it or read it.
  */
+#include <dirent.h>
 #include <errno.h>
-#include <grp.h>
-#include <linux/capability.h>
-#include <poll.h>
 #include <signal.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/syscall.h>
+#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "linux.h"
+#include "launch.h"
 
 enum { LOOK_EVERY_MS = 250 };
 
@@ -21,13 +17,14 @@ struct keeper {
 	struct atl_launch *launch;
 	pid_t command;
 	int go, signals;
+	int outer; /* of the private terminal, until the supervisor is known to have it; or -1 */
 	int64_t budget_ends, grace_ends, next_look; /* 0 while there is none */
 	struct atl_usage usage;
 };
 
-_Noreturn void atl_launch_fail(const struct atl_launch *launch, const struct atl_error *err)
+_Noreturn void atl_launch_fail(int control, const struct atl_error *err)
 {
-	atl_message_send(launch->control, &(struct atl_message){ .kind = ATL_MSG_FAILED, .error = *err }, -1);
+	atl_message_send(control, &(struct atl_message){ .kind = ATL_MSG_FAILED, .error = *err }, -1);
 	_exit(ATL_EXIT_FAILED);
 }
 
@@ -37,7 +34,7 @@ static bool is_needed(const struct atl_launch *launch, int fd)
 
 	for (size_t i = 0; i < ATL_COUNT(launch->streams.fds); i++)
 		needed |= fd == launch->streams.fds[i];
-	for (size_t i = 0; i < launch->plan->mounts.len; i++)
+	for (size_t i = 0; launch->mount_trees && i < launch->plan->mounts.len; i++)
 		needed |= fd == launch->mount_trees[i];
 	return needed;
 }
@@ -45,53 +42,54 @@ static bool is_needed(const struct atl_launch *launch, int fd)
 /* The supervisor's locks must end with the supervisor, and what its caller left open must not reach the job. */
 static bool close_inherited(const struct atl_launch *launch, struct atl_error *err)
 {
-	ATL_AUTO(atl_list) names = { 0 };
-	int dir = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	ATL_VEC(int) fds = { 0 };
+	DIR *listing = NULL;
+	uint64_t number;
 
-	if (!ATL_STEP(err, dir >= 0 && atl_read_names(&names, dir, err), "list open files in /proc"))
+	if (!ATL_STEP(err, (listing = opendir(atl_system.descriptors)), "list open files in %s",
+		      atl_system.descriptors))
 		return false;
-	atl_each (name, &names) {
-		uint64_t fd;
-
-		if (atl_parse_number(&fd, *name, 10) && !is_needed(launch, (int)fd))
-			close((int)fd);
-	}
+	for (const struct dirent *entry; (entry = readdir(listing));)
+		if (atl_parse_number(&number, entry->d_name, 10) && (int)number != dirfd(listing))
+			*atl_push(&fds) = (int)number;
+	closedir(listing);
+	atl_each (fd, &fds)
+		if (!is_needed(launch, *fd))
+			close(*fd);
+	free(fds.at);
 	return true;
 }
 
-static bool drop_privileges(struct atl_owner owner, struct atl_error *err)
+static int open_inner(struct atl_launch *launch, int outer)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { { 0 } };
+	const char *path =
+		outer < 0 || fcntl(outer, F_SETFD, FD_CLOEXEC) < 0 || grantpt(outer) < 0 || unlockpt(outer) < 0
+			? NULL
+			: ptsname(outer);
 
-	for (int capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0;)
-		capability++;
-	return ATL_STEP(err,
-			(geteuid() || setgroups(0, NULL) == 0) && setresgid(owner.gid, owner.gid, owner.gid) == 0 &&
-				setresuid(owner.uid, owner.uid, owner.uid) == 0,
-			"become user %u", (unsigned)owner.uid) &&
-	       ATL_STEP(err, syscall(SYS_capset, &header, none) == 0, "give up capabilities") &&
-	       ATL_STEP(err, prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0,
-			"rule out new privileges");
+	if (!path)
+		return -1;
+	snprintf(launch->terminal_path, sizeof(launch->terminal_path), "%s", path);
+	return open(path, O_RDWR | O_NOCTTY | O_CLOEXEC);
 }
 
-static bool open_terminal(struct atl_launch *launch, struct atl_error *err)
+static bool open_terminal(struct keeper *k, struct atl_error *err)
 {
+	struct atl_launch *launch = k->launch;
 	struct atl_streams *streams = &launch->streams;
 
 	if (streams->fds[0] >= 0 && streams->fds[1] >= 0 && streams->fds[2] >= 0)
 		return true;
-	atl_autoclose int outer = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
-	int inner = outer < 0 || unlockpt(outer) < 0 ? -1 : ioctl(outer, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
+	k->outer = posix_openpt(O_RDWR | O_NOCTTY);
+	int inner = launch->terminal = open_inner(launch, k->outer);
 
 	for (size_t i = 0; i < ATL_COUNT(streams->fds); i++)
 		streams->fds[i] = streams->fds[i] < 0 ? inner : streams->fds[i];
-	launch->terminal = inner;
 	return ATL_STEP(
 		err,
 		inner >= 0 && tcsetattr(inner, TCSANOW, &streams->modes) == 0 &&
 			ioctl(inner, TIOCSWINSZ, &streams->size) == 0 && ioctl(inner, TIOCSCTTY, 0) == 0 &&
-			atl_message_send(launch->control, &(struct atl_message){ .kind = ATL_MSG_TERMINAL }, outer),
+			atl_message_send(launch->control, &(struct atl_message){ .kind = ATL_MSG_TERMINAL }, k->outer),
 		"open a private terminal");
 }
 
@@ -99,46 +97,25 @@ static bool start_command(struct keeper *k, struct atl_error *err)
 {
 	static const int signals[] = { SIGCHLD, 0 };
 	struct atl_launch *launch = k->launch;
-	int ends[2];
+	int far_end;
 	sigset_t all;
 
 	/* The job can steer its terminal's signals here, and `pkill atl` must leave the keeper to do its work. */
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
-	launch->broker = atl_broker_new(launch->plan);
-	if (!atl_signals_catch(&k->signals, signals, err) ||
-	    !ATL_STEP(err, socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0, "make a socket pair") ||
-	    !ATL_STEP(err, (k->command = fork()) >= 0, "start a process"))
+	if (!launch->backend->before_command(launch, err) || !atl_signals_catch(&k->signals, signals, err) ||
+	    !atl_message_pair(&k->go, &far_end, err) || !ATL_STEP(err, (k->command = fork()) >= 0, "start a process"))
 		return false;
 	if (!k->command) {
-		close(ends[0]);
-		atl_command_main(launch, ends[1]);
+		close(k->go);
+		atl_command_main(launch, far_end);
 	}
-	close(ends[1]);
-	k->go = ends[0];
+	close(far_end);
+	if (!launch->backend->after_command(launch, k->command, k->go, err))
+		return false;
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		atl_close(&launch->streams.fds[fd]);
 	return true;
-}
-
-/* If no listener comes, the command has failed, and has said why. */
-static bool start_broker(const struct keeper *k, struct atl_error *err)
-{
-	struct atl_message message;
-	int listener;
-
-	if (!k->launch->broker || !atl_message_receive(&message, &listener, k->go))
-		return true;
-	return atl_broker_start(k->launch->broker, listener, err) &&
-	       atl_message_send(k->go, &(struct atl_message){ .kind = ATL_MSG_PROCEED }, -1);
-}
-
-static bool take_place(const struct atl_launch *launch, struct atl_error *err)
-{
-	if (launch->plan->tier == ATL_NAMESPACES)
-		return atl_namespaces_raise_loopback(err) && atl_view_enter(launch, err);
-	return ATL_STEP(err, prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0 && chdir("/") == 0,
-			"adopt the job's orphans");
 }
 
 static bool set_up(struct keeper *k, struct atl_error *err)
@@ -149,11 +126,10 @@ static bool set_up(struct keeper *k, struct atl_error *err)
 	atl_signals_restore();
 	if (!close_inherited(launch, err))
 		return false;
-	if (!atl_message_receive(&mapped, NULL, launch->control))
+	if (!launch->guest && !atl_message_receive(&mapped, NULL, launch->control))
 		_exit(0);
-	return ATL_STEP(err, setsid() >= 0, "start a session") && take_place(launch, err) &&
-	       drop_privileges(launch->plan->owner, err) && open_terminal(launch, err) && start_command(k, err) &&
-	       start_broker(k, err);
+	return ATL_STEP(err, setsid() >= 0, "start a session") && launch->backend->take_place(launch, err) &&
+	       open_terminal(k, err) && start_command(k, err);
 }
 
 static void tell(const struct keeper *k, enum atl_news_kind kind, int value)
@@ -164,7 +140,7 @@ static void tell(const struct keeper *k, enum atl_news_kind kind, int value)
 
 _Noreturn static void finish(const struct keeper *k, enum atl_news_kind kind, int code)
 {
-	atl_processes_end();
+	k->launch->backend->end_processes(k->launch);
 	tell(k, kind, code);
 	_exit(0);
 }
@@ -187,16 +163,13 @@ static void reap(struct keeper *k)
 	}
 }
 
-_Noreturn static void keep_watch(struct keeper *k);
-
 /* A guest's keeper is a child of the job's, so it is inside the same mounts and ends with the job. */
 _Noreturn static void host_guest(struct atl_launch *launch, int line)
 {
-	struct keeper k = { .launch = launch };
 	struct atl_message message = { 0 };
-	struct atl_error err = { 0 };
 	int fds[3];
 
+	atl_message_widen(line);
 	for (size_t i = 0; i < ATL_COUNT(fds); i++)
 		if (!atl_message_receive(&message, &fds[i], line))
 			_exit(0);
@@ -205,12 +178,7 @@ _Noreturn static void host_guest(struct atl_launch *launch, int line)
 	launch->control = line;
 	launch->terminal = -1;
 	launch->guest = true;
-	atl_signals_restore();
-	if (!close_inherited(launch, &err) ||
-	    !ATL_STEP(&err, setsid() >= 0 && prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0, "start a session") ||
-	    !open_terminal(launch, &err) || !start_command(&k, &err) || !start_broker(&k, &err))
-		atl_launch_fail(launch, &err);
-	keep_watch(&k);
+	atl_keeper_main(launch);
 }
 
 static void obey(struct keeper *k)
@@ -228,6 +196,7 @@ static void obey(struct keeper *k)
 	if (message.kind == ATL_MSG_PROCEED) {
 		int64_t seconds = k->launch->guest ? 0 : k->launch->plan->seconds;
 
+		atl_close(&k->outer);
 		k->usage = atl_usage_start(k->launch->plan);
 		k->next_look = k->launch->guest ? 0 : atl_ticks_ms() + LOOK_EVERY_MS;
 		k->budget_ends = seconds ? atl_ticks_ms() + seconds * 1000 : 0;
@@ -262,8 +231,10 @@ static int check_limits(struct keeper *k)
 	if (!has_come(k->next_look, &wait))
 		return (int)wait;
 	int64_t began = atl_ticks_ms();
-	enum atl_limit passed = atl_usage_check(&k->usage, k->launch->plan);
+	enum atl_limit passed = k->launch->backend->check_processes(k->launch->plan);
 
+	if (!passed && atl_usage_over_disk(&k->usage, k->launch->plan))
+		passed = ATL_LIMIT_DISK;
 	if (passed)
 		finish(k, ATL_NEWS_OVER_LIMIT, (int)passed);
 	/* On a machine with many processes, looking must not take much of its time. */
@@ -287,10 +258,10 @@ _Noreturn static void keep_watch(struct keeper *k)
 
 _Noreturn void atl_keeper_main(struct atl_launch *launch)
 {
-	struct keeper k = { .launch = launch };
+	struct keeper k = { .launch = launch, .outer = -1 };
 	struct atl_error err = { 0 };
 
 	if (!set_up(&k, &err))
-		atl_launch_fail(launch, &err);
+		atl_launch_fail(launch->control, &err);
 	keep_watch(&k);
 }

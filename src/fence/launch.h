@@ -1,0 +1,79 @@
+/* How a job is started and ended: the two processes that every tier has, and what each back end adds to them. */
+#ifndef ATL_FENCE_LAUNCH_H
+#define ATL_FENCE_LAUNCH_H
+
+#include "private.h"
+
+/* All that the fence's own processes inherit from the supervisor. */
+struct atl_launch {
+	const struct atl_plan *plan;
+	const struct atl_backend *backend;
+	struct atl_streams streams;
+	int control, alive;
+	int terminal;		/* the inner end of the private terminal, or -1 */
+	char terminal_path[64]; /* its name */
+	bool guest;		/* a shell beside the command */
+	/* Linux. */
+	struct atl_broker *broker; /* or NULL */
+	int *mount_trees;	   /* NULL, or for each mount a detached tree made by root, or -1 */
+	struct atl_landmark landmarks[ATL_LANDMARKS];
+	/* Seatbelt. */
+	int decoys[2]; /* listeners that the self-test must not reach; open only in the supervisor */
+	uint16_t decoy_port;
+	int complaints[2]; /* a pipe for what sandbox-exec prints */
+};
+
+struct atl_backend {
+	/* In the supervisor. start_keeper is as fork; `why` is NULL if the launch went well. */
+	bool (*start_keeper)(pid_t *out, struct atl_launch *launch, struct atl_error *err);
+	void (*after_launch)(struct atl_launch *launch, struct atl_error *why);
+	/* Ends whatever a keeper that was killed has left behind. */
+	void (*end_orphans)(const struct atl_plan *plan);
+	void (*add_limits)(cJSON *limits, const struct atl_plan *plan, const struct atl_fenced *fenced);
+
+	/* In the keeper, in this order. `go` is a socket to the command's process. */
+	bool (*take_place)(const struct atl_launch *launch, struct atl_error *err);
+	bool (*before_command)(struct atl_launch *launch, struct atl_error *err);
+	bool (*after_command)(struct atl_launch *launch, pid_t command, int go, struct atl_error *err);
+	/* The limit on processes or memory that the job is over, if any. */
+	enum atl_limit (*check_processes)(const struct atl_plan *plan);
+	void (*end_processes)(const struct atl_launch *launch);
+
+	/* In the command's process. It ends in atl_command_become, and returns only on failure. */
+	void (*confine)(const struct atl_launch *launch, int go, struct atl_error *err);
+};
+
+/* For a tier of this system. */
+const struct atl_backend *atl_backend_of(enum atl_tier tier);
+
+/* keeper.c and command.c: the fence's two processes. */
+
+_Noreturn void atl_keeper_main(struct atl_launch *launch);
+_Noreturn void atl_launch_fail(int control, const struct atl_error *err);
+_Noreturn void atl_command_main(const struct atl_launch *launch, int go);
+bool atl_command_lower_limit(int resource, uint64_t value, struct atl_error *err);
+bool atl_command_take_streams(const int fds[static 3], struct atl_error *err);
+/* Waits for a message on `go`, and becomes the command, or a shell if there is none. */
+_Noreturn void atl_command_become(const struct atl_list *argv, const struct atl_list *env, int control, int go);
+
+/* usage.c: for the keeper. */
+
+struct atl_usage {
+	struct timespec since;
+	uint64_t spare;		/* free on the disk at the last look */
+	uint64_t written, lost; /* by the job when it was last measured; by anyone since then */
+};
+
+struct atl_usage atl_usage_start(const struct atl_plan *plan);
+bool atl_usage_over_disk(struct atl_usage *usage, const struct atl_plan *plan);
+
+/* limits.c: rows that say what holds each limit. */
+
+#define ATL_BY_KERNEL "kernel"
+#define ATL_BY_WATCHING "watched"
+#define ATL_NOT_HELD "not held"
+
+/* The note may be NULL. */
+void atl_limit_add(cJSON *limits, const char *limit, const char *held_by, const char *note);
+
+#endif

@@ -1,0 +1,89 @@
+/* What a job needs for everyday work under Seatbelt: variables that steer Apple's tools, and shims for a few of them.
+ */
+#include <unistd.h>
+
+#include "private.h"
+
+static char *expand(const struct atl_plan *plan, const char *value)
+{
+	const char *in_home = atl_path_below(value, "$HOME"), *in_tmp = atl_path_below(value, "$TMPDIR");
+
+	return in_home	? atl_path_join(plan->home, in_home)
+	       : in_tmp ? atl_path_join(plan->tmp, in_tmp)
+			: atl_strdup(value);
+}
+
+void atl_mac_set_variables(struct atl_plan *plan)
+{
+	ATL_AUTO(atl_list) settings = { 0 };
+
+	atl_profile_section(&settings, ATL_MACOS_PROFILE, "settings");
+	atl_each (setting, &settings) {
+		char *rest = *setting, *name = atl_split(&rest, '=');
+		atl_autofree char *value = expand(plan, rest);
+
+		atl_variable_set(&plan->env, name, value);
+	}
+	/* This leads Apple's libraries from the user's temporary and cache folders into the job's annexes. */
+	if (plan->annexes.len)
+		atl_variable_set(&plan->env, "DIRHELPER_USER_DIR_SUFFIX", atl_path_base(plan->annexes.at[0]));
+}
+
+static const char *path_of(const struct atl_plan *plan)
+{
+	atl_each (variable, &plan->env)
+		if (atl_starts_with(*variable, "PATH="))
+			return *variable + strlen("PATH=");
+	return "";
+}
+
+void atl_mac_put_shims_first(struct atl_plan *plan)
+{
+	atl_autofree char *path = atl_format("%s:%s", plan->shims, path_of(plan));
+
+	atl_variable_set(&plan->env, "PATH", path);
+}
+
+static char *find_program(const struct atl_plan *plan, const char *name)
+{
+	atl_autofree char *path = atl_strdup(path_of(plan));
+
+	for (char *rest = path, *folder; (folder = atl_split(&rest, ':'));) {
+		atl_autofree char *program = atl_path_join(folder, name);
+
+		if (folder[0] == '/' && access(program, X_OK) == 0)
+			return atl_take(&program);
+	}
+	return NULL;
+}
+
+/* A program that the job would not find gets no shim, so that it stays absent. */
+static bool write_shim(int dir, const struct atl_plan *plan, const char *name, struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) script = { 0 };
+	atl_autofree char *real = find_program(plan, name);
+	atl_autofree char *source = atl_format("profiles/shims/%s", name);
+
+	if (!real)
+		return true;
+	atl_buf_adds(&script, "#!/bin/sh\nreal='");
+	for (const char *c = real; *c; c++)
+		*c == '\'' ? atl_buf_adds(&script, "'\\''") : atl_buf_addc(&script, *c);
+	atl_buf_addf(&script, "'\n%s", atl_embedded_text(source));
+	return atl_disk_overwrite(dir, name, script.data, script.len, err) && atl_disk_chmod_at(dir, name, 0555, err);
+}
+
+bool atl_mac_write_shims(int work, const struct atl_plan *plan, struct atl_error *err)
+{
+	ATL_AUTO(atl_list) names = { 0 };
+	atl_autoclose int dir = -1;
+
+	if (!atl_disk_mkdir(work, ATL_WORK_SHIMS, 0755, err) || !atl_disk_chmod_at(work, ATL_WORK_SHIMS, 0755, err) ||
+	    !atl_disk_folder(&dir, work, ATL_WORK_SHIMS, err))
+		return false;
+	atl_profile_section(&names, ATL_MACOS_PROFILE, "shims");
+	atl_each (name, &names)
+		if (!write_shim(dir, plan, *name, err))
+			return false;
+	return true;
+}

@@ -1,0 +1,33 @@
+/* The plan that a task would get, here or on the other system. Nothing is locked, copied or recorded. */
+#include "private.h"
+
+#define SOME_JOB "000000000000"
+
+/* On the other system, its strongest tier is assumed. */
+static enum atl_tier likely_tier(const struct atl_store *store, enum atl_tier strongest)
+{
+	enum atl_tier tier = strongest;
+	struct atl_error ignored;
+
+	while (atl_tier_is_here(tier) && tier < atl_tiers_here().weakest && !atl_try_tier(NULL, store, tier, &ignored))
+		tier++;
+	return tier;
+}
+
+bool atl_preview(struct atl_plan *out, const struct atl_store *store, const struct atl_run_request *request,
+		 enum atl_tier strongest, struct atl_error *err)
+{
+	ATL_AUTO(atl_copy_report) copy = { 0 };
+	ATL_AUTO(atl_job) job = { .id = atl_id_from(SOME_JOB) };
+	enum atl_tier tier = strongest;
+
+	if (!request->tier)
+		tier = likely_tier(store, strongest);
+	else if (!atl_tier_parse(&tier, request->tier, err))
+		return false;
+	atl_project_at(&job.project, request->project->path);
+	job.work = atl_work_path(tier, store, job.id.text);
+	job.place = atl_place_path(store, &job, 0);
+	return atl_copy_survey(&copy, store, &job.project, request->task, err) &&
+	       atl_plan_for(out, tier, store, &job, request->task, &copy, err);
+}
