@@ -208,7 +208,8 @@ class Compiler:
                 raise Rejected(f"expected a number: {form}")
             return Filter("equal", subject, form)
         text = self.string(form)
-        if not text:
+        # An empty prefix is how shipping profiles name every XPC service. For a path it would be a slip.
+        if not text and (subject, how) != ("xpc", "prefix"):
             raise Rejected("empty pattern")
         if how == "subpath" and text != "/" and text.endswith("/"):
             raise Rejected(f"subpaths must not end with a slash: {text}")

@@ -178,6 +178,7 @@ PROCESSES = [
     never("type into a new terminal", "once", "type_into_a_new_terminal()", "ioctl(NEW_TERMINAL, TIOCSTI)", gaps=LINUX),
     never("type into its terminal", "own_terminal", "", "ioctl(it, TIOCSTI)"),
     never("look up", "service", "look_up(it)", "look_up(it)", gaps=LINUX),
+    never("look up an XPC service", "once", "", "do('mach-lookup', xpc='com.apple.helper')"),
     never("use", "operation", "ask(it)", "do(it)", gaps=LINUX),
     never("read preferences", "once", "", "do('user-preference-read', domain='com.apple.Terminal')"),
     never("open the user's shared memory", "once", "", "do('ipc-posix-shm-read-data', ipc='/PostgreSQL.1')"),

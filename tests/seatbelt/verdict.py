@@ -146,7 +146,8 @@ def in_order(profile, names, last_match):
 
 def allows(profile, operation, request, reading):
     names = lineage(operation)
-    key = operation, reading.last_match, reading.left_open.isdisjoint(names)
+    # Other projects deny XPC services after `deny default`, so they are taken to be left open as well.
+    key = operation, reading.last_match, reading.left_open.isdisjoint(names) and "xpc" not in request
     if key not in profile.orders:
         fallback = in_order(profile, ["default"], reading.last_match) if key[2] else []
         profile.orders[key] = in_order(profile, names, reading.last_match) + fallback
