@@ -2,6 +2,8 @@
 #ifndef ATL_CHANGE_H
 #define ATL_CHANGE_H
 
+#include <errno.h>
+
 #include "atl/store.h"
 
 enum atl_type { ATL_ABSENT, ATL_FILE, ATL_DIR, ATL_LINK, ATL_OTHER };
@@ -32,6 +34,7 @@ struct atl_delta {
 	size_t ignored; /* the length of the shortest part of path that the ignore rules name, or 0 */
 	bool implied;	/* a folder that only comes or goes with what is in it */
 	bool kept;
+	const char *twin; /* the path of the other half of a rename that changes only spelling, or NULL */
 };
 
 struct atl_change {
@@ -52,11 +55,11 @@ bool atl_delta_is_listed(const struct atl_delta *delta);
 
 /*
  * True if the delta is among the named paths, or none is named. Build output takes `ignored`, or a name no higher
- * than what the ignore rules name: "src" leaves out src/main.o, and "dist" takes dist/app.js.
+ * than what the ignore rules name: "src" leaves out src/main.o, and "dist" takes dist/app.js. Naming its twin counts.
  */
 bool atl_delta_is_chosen(const struct atl_delta *delta, const struct atl_list *paths, bool ignored);
-/* Refuses a path at and below which nothing changed. */
-bool atl_change_has_paths(const struct atl_change *change, const struct atl_list *paths, struct atl_error *err);
+/* Refuses a path at and below which nothing changed. For one in another Unicode form, it adds the change's own. */
+bool atl_change_has_paths(const struct atl_change *change, struct atl_list *paths, struct atl_error *err);
 
 struct atl_tally {
 	size_t listed, held, kept; /* the last two are among the first */
@@ -67,9 +70,27 @@ struct atl_tally atl_change_tally(const struct atl_change *change);
 
 /* Sorts the deltas and marks the implied ones. */
 void atl_change_order(struct atl_change *change);
+/* Makes twins of a deletion and an addition, both folders or neither, that differ only in case or Unicode form. */
+void atl_change_pair(struct atl_change *change);
 /* Writes the deltas alone as an atl.change/1 file, and sets the digest. */
 bool atl_change_write(struct atl_change *change, int dir, const char *name, struct atl_error *err);
 bool atl_change_read(struct atl_change *out, int dir, const char *name, struct atl_error *err);
+
+/* Asks a volume how it spells paths. It remembers the folders on the way to the last one, so ask in order. */
+struct atl_speller {
+	int root;
+	ATL_VEC(struct atl_spelt_folder) way;
+};
+
+/*
+ * The path by the names that its folders list, which differ where a volume ignores case or Unicode form. Parts that
+ * were not found stay as they are, and *errnum, if wanted, says why; it is 0 if all were found.
+ */
+char *atl_spell(struct atl_speller *speller, const char *path, int *errnum);
+void atl_speller_release(struct atl_speller *speller);
+
+/* What reading a file or folder fails with when its content is only in the cloud. */
+#define ATL_PLACEHOLDER EDEADLK
 
 /* A job's own change, with its holds and content, in the job's folder. */
 

@@ -24,6 +24,7 @@ struct atl_copy_report {
 	const char *method; /* "clone" or "copy" */
 	uint64_t files, bytes;
 	uint64_t copied;	    /* files that were not there already */
+	uint64_t placeholders;	    /* among the unreadable: files and folders that are only in the cloud */
 	bool store_is_untidy;	    /* the project's stored content has outgrown what its copies need */
 	struct atl_hash withheld;   /* of the names of all that the job may not read, within hidden folders too */
 	struct atl_list hidden;	    /* topmost paths; a folder ends in a slash */

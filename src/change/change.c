@@ -38,27 +38,25 @@ bool atl_delta_is_listed(const struct atl_delta *delta)
 	return !delta->implied && !delta->ignored;
 }
 
+/* Counts parts and not bytes, since a twin may be spelt with more or fewer. */
+static bool reaches_ignored(const struct atl_delta *delta, const char *named)
+{
+	size_t len = *named ? strcspn(delta->path, "/") : 0;
+
+	for (const char *slash = named; (slash = strchr(slash, '/')) && delta->path[len]; slash++)
+		len += 1 + strcspn(delta->path + len + 1, "/");
+	return len >= delta->ignored;
+}
+
 bool atl_delta_is_chosen(const struct atl_delta *delta, const struct atl_list *paths, bool ignored)
 {
 	if (delta->implied)
 		return false;
 	atl_each (path, paths)
-		if (atl_path_below(delta->path, *path) && (ignored || strlen(*path) >= delta->ignored))
+		if ((atl_path_below(delta->path, *path) || (delta->twin && atl_path_below(delta->twin, *path))) &&
+		    (ignored || reaches_ignored(delta, *path)))
 			return true;
 	return !paths->len && (ignored || !delta->ignored);
-}
-
-bool atl_change_has_paths(const struct atl_change *change, const struct atl_list *paths, struct atl_error *err)
-{
-	atl_each (path, paths) {
-		struct atl_range below = atl_range_below(&change->deltas, *path);
-
-		if (**path && below.first == below.end && !atl_change_find(change, *path)) {
-			atl_error_set(err, ATL_E_INPUT, "the job did not change %s", *path);
-			return atl_next(err, "`atl show` lists what it changed.");
-		}
-	}
-	return true;
 }
 
 struct atl_tally atl_change_tally(const struct atl_change *change)

@@ -75,5 +75,6 @@ bool atl_change_load(struct atl_change *out, int job_dir, const char *digest, st
 		return false;
 	if (digest && !atl_streq(out->digest.text, digest))
 		return atl_fail(err, ATL_E_STATE, "the job's stored change is not the one that was frozen");
+	atl_change_pair(out);
 	return load_holds(out, job_dir, err) && atl_change_open_content(out, job_dir, err);
 }

@@ -30,6 +30,15 @@ static void add_target(struct identities *set, int dir, const char *path, enum a
 		add_status(set, &st, presence);
 }
 
+/* By way of its folder, since the whole path may be longer than the system takes. */
+static void add_link_target(struct identities *set, int original, const char *path, enum atl_presence presence)
+{
+	atl_autoclose int dir = atl_open_parent(original, path);
+
+	if (dir >= 0)
+		add_target(set, dir, atl_path_base(path), presence);
+}
+
 struct sealed_walk {
 	void (*visit)(void *, const struct atl_walk_item *);
 	void *context;
@@ -107,9 +116,9 @@ bool atl_hide_aliases(struct atl_manifest *manifest, struct atl_copy_report *rep
 		add_target(&found.targets, AT_FDCWD, *git_dir, ATL_REPOSITORY);
 	atl_each (item, &manifest->items) {
 		if (item->type == ATL_LINK && item->presence == ATL_HIDDEN)
-			add_target(&found.targets, original, item->path, ATL_HIDDEN);
+			add_link_target(&found.targets, original, item->path, ATL_HIDDEN);
 		else if (item->type == ATL_LINK && item->protect)
-			add_target(&guarded, original, item->path, ATL_COPIED);
+			add_link_target(&guarded, original, item->path, ATL_COPIED);
 		else if (item->sealed && item->presence == ATL_HIDDEN)
 			ok = ok && atl_walk_sealed(original, item->path, note_sealed_entry, &found, err);
 	}

@@ -66,9 +66,10 @@ static bool lose(struct worker *w, struct atl_item *item, int errnum)
 	pthread_mutex_lock(&w->filler->reporting);
 	if (errnum == ENOENT)
 		item->presence = ATL_VANISHED;
+	else if (errnum)
+		atl_note_failure(w->filler->filling->report, item, errnum);
 	else
-		atl_note_unreadable(w->filler->filling->report, item,
-				    errnum ? strerror(errnum) : "it kept changing while it was read");
+		atl_note_unreadable(w->filler->filling->report, item, "it kept changing while it was read");
 	pthread_mutex_unlock(&w->filler->reporting);
 	return true;
 }
@@ -96,7 +97,10 @@ static bool dress(struct worker *w, struct atl_item *item, int fd)
 	return true;
 }
 
-/* A small file is read once, for the copy and the store alike. *whole is false if it was cut short meanwhile. */
+/*
+ * A small file is read once, for the copy and the store alike. *whole is false if it was cut short meanwhile, or cannot
+ * be read. Of a large one a byte is tried: a placeholder has no blocks, and would be copied as one great hole.
+ */
 static bool transfer(int *dst, bool *whole, struct worker *w, int src, const struct stat *st, const char *name)
 {
 	bool small = st->st_size < READ_WHOLE_BELOW;
@@ -105,9 +109,11 @@ static bool transfer(int *dst, bool *whole, struct worker *w, int src, const str
 	if (st->st_ctime >= atl_now_ms() / 1000 - WRITTEN_OUT_WITHIN_S)
 		atl_os_start_writeback(src);
 	atl_buf_cut(&w->bytes, 0);
-	*whole = !small || atl_read_at(&w->bytes, src, 0, (size_t)st->st_size, &w->err);
+	*whole = atl_read_at(&w->bytes, src, 0, small ? (size_t)st->st_size : 1, &w->err);
 	if (atl_fault("copy.read"))
 		return atl_fail_errno(&w->err, ATL_E_IO, "cannot read it");
+	if (!*whole)
+		return true;
 	if (w->filler->cloning && !atl_disk_clone(dst, src, w->to, name, &w->err))
 		return false;
 	if (*dst >= 0)
@@ -148,7 +154,8 @@ static bool copy_file(struct worker *w, struct atl_item *item)
 		if (src < 0)
 			return lose(w, item, errno);
 		if (!transfer(&dst, &whole, w, src, &before, name))
-			return false;
+			return w->err.errnum == ATL_PLACEHOLDER && (dst < 0 || atl_disk_remove(w->to, name, &w->err)) &&
+			       lose(w, item, ATL_PLACEHOLDER);
 		if (fstat(src, &after) < 0)
 			return atl_fail_errno(&w->err, ATL_E_IO, "cannot look at it");
 		struct atl_stamp first = atl_stamp_of(&before), second = atl_stamp_of(&after);
@@ -157,7 +164,7 @@ static bool copy_file(struct worker *w, struct atl_item *item)
 
 		if (steady && whole)
 			return settle_file(w, item, dst, &before);
-		if (!atl_disk_remove(w->to, name, &w->err))
+		if (dst >= 0 && !atl_disk_remove(w->to, name, &w->err))
 			return false;
 		if (steady)
 			return lose(w, item, errnum);
@@ -184,9 +191,25 @@ static bool create(struct worker *w, struct atl_item *item)
 {
 	if (!go_to_folder_of(w, item->path))
 		return lose(w, item, errno);
-	if (item->type == ATL_DIR)
-		return atl_disk_mkdir(w->to, atl_path_base(item->path), 0700, &w->err);
-	return item->type == ATL_FILE ? copy_file(w, item) : copy_link(w, item);
+	if (item->type == ATL_DIR    ? atl_disk_mkdir(w->to, atl_path_base(item->path), 0700, &w->err)
+	    : item->type == ATL_FILE ? copy_file(w, item)
+				     : copy_link(w, item))
+		return true;
+	int errnum = w->err.errnum;
+
+	/* The project's volume may hold names that the copy's cannot: two that it takes for one, say. */
+	item->stored = false;
+	return (errnum == EEXIST || errnum == EILSEQ || errnum == ENAMETOOLONG) && lose(w, item, errnum);
+}
+
+/* Or what is in it would land in the folder whose name it shares. */
+static void lose_content(const struct atl_manifest *manifest, const struct atl_item *folder)
+{
+	struct atl_range below = atl_range_below(&manifest->items, folder->path);
+
+	for (size_t i = below.first; i < below.end; i++)
+		if (manifest->items.at[i].presence == ATL_COPIED || manifest->items.at[i].presence == ATL_REPOSITORY)
+			manifest->items.at[i].presence = folder->presence;
 }
 
 static bool give_up(struct worker *w, const struct atl_item *item)
@@ -250,6 +273,8 @@ static bool create_folders(struct filler *f)
 			*atl_push(&f->todo) = item;
 		else if (!create(&w, item))
 			return give_up(&w, item);
+		else if (item->presence != ATL_COPIED)
+			lose_content(f->filling->manifest, item);
 	}
 	return true;
 }

@@ -7,7 +7,8 @@ struct freezer {
 	const struct atl_copy *copy;
 	struct atl_change *change;
 	struct atl_manifest manifest;
-	struct atl_blobs *start; /* opened when it is first needed */
+	struct atl_blobs *start;     /* opened when it is first needed */
+	struct atl_speller original; /* its root is -1 if the project is gone */
 	uint64_t seen;
 	size_t hint;
 };
@@ -16,6 +17,8 @@ static void freezer_release(struct freezer *f)
 {
 	atl_manifest_release(&f->manifest);
 	atl_blobs_free_at(&f->start);
+	atl_speller_release(&f->original);
+	atl_close(&f->original.root);
 }
 
 /* A large ignored file was not stored. If the original has moved on, its hash stays zero, which matches no file. */
@@ -24,9 +27,7 @@ static void hash_original(struct atl_side *old, const struct freezer *f, const s
 	struct atl_content content;
 	struct atl_error ignored;
 	struct stat st;
-	atl_autoclose int root = -1;
-	atl_autoclose int dir =
-		atl_project_open(&root, f->copy->project, &ignored) ? atl_open_parent(root, item->path) : -1;
+	atl_autoclose int dir = atl_open_parent(f->original.root, item->path);
 	atl_autoclose int fd = dir < 0 ? -1 : atl_open_file(&st, dir, atl_path_base(item->path));
 
 	if (fd < 0 || !atl_hash_file(&content, ATL_SHA256, fd, -1, &ignored) || fstat(fd, &st) < 0)
@@ -188,13 +189,36 @@ static void unreadable(void *context, const char *path, int errnum)
 		f->manifest.items.at[i].seen = true;
 }
 
+/* A folder with something that the job never saw is not the job's to delete, but it can be spelt another way. */
+static bool add_respelt_folders(struct freezer *f, struct atl_error *err)
+{
+	for (size_t i = 0, count = f->change->deltas.len; i < count; i++) {
+		const struct atl_delta *delta = &f->change->deltas.at[i];
+
+		if (delta->old.type != ATL_ABSENT || delta->new.type != ATL_DIR)
+			continue;
+		atl_autofree char *listed = atl_spell(&f->original, delta->path, NULL);
+		struct atl_item *item = atl_manifest_find(&f->manifest, listed);
+
+		if (!item || item->seen || item->presence != ATL_COPIED || item->type != ATL_DIR)
+			continue;
+		item->seen = true;
+		if (!add_delta(f, item->path, item, (struct atl_side){ .type = ATL_ABSENT }, err))
+			return false;
+	}
+	return true;
+}
+
 bool atl_copy_freeze(struct atl_change *out, const struct atl_copy *copy, struct atl_error *err)
 {
 	ATL_AUTO(freezer) f = { .copy = copy, .change = out };
 	const struct atl_walk walk = { .visit = visit, .unreadable = unreadable, .context = &f };
+	struct atl_error ignored;
 
+	atl_project_open(&f.original.root, copy->project, &ignored);
 	if (!atl_manifest_load(&f.manifest, copy->place, ATL_WHOLE_MANIFEST, err) ||
-	    !atl_change_open_content(out, copy->job_dir, err) || !atl_walk(&walk, copy->tree, "", err))
+	    !atl_change_open_content(out, copy->job_dir, err) || !atl_walk(&walk, copy->tree, "", err) ||
+	    !add_respelt_folders(&f, err))
 		return false;
 	atl_each (item, &f.manifest.items) {
 		if (item->presence != ATL_COPIED || item->seen || atl_manifest_withholds(&f.manifest, item))
@@ -204,6 +228,7 @@ bool atl_copy_freeze(struct atl_change *out, const struct atl_copy *copy, struct
 	}
 	atl_progress(copy->store->observer, "comparing", f.seen, f.seen);
 	atl_change_order(out);
-	return atl_blobs_commit(out->blobs, err) && atl_classify(out, &f.manifest, copy, err) &&
+	atl_change_pair(out);
+	return atl_blobs_commit(out->blobs, err) && atl_classify(out, &f.manifest, copy, &f.original, err) &&
 	       atl_change_save(out, copy->job_dir, err);
 }

@@ -7,26 +7,53 @@ struct judge {
 	struct atl_change *change;
 	const struct atl_manifest *manifest;
 	struct atl_rules rules;
+	struct atl_speller *original;
+	/* Folded and sorted: the changed paths that are or were links, and those that git would take for its objects.
+	 */
+	struct atl_list links, object_dirs;
 };
 
-/* Why the job's version would stand in the place of something that it never saw, or NULL. */
-static const char *shadowing(const struct atl_manifest *manifest, const struct atl_delta *delta)
+/* The path as the project spells it, which is how the manifest lists it. */
+static char *as_listed(const struct judge *j, const char *path)
 {
-	atl_autofree char *path = atl_strdup(delta->path);
+	return atl_manifest_find(j->manifest, path) ? atl_strdup(path) : atl_spell(j->original, path, NULL);
+}
+
+static bool has_folded(const struct atl_list *list, const char *path)
+{
+	atl_autofree char *folded = atl_text_fold(path);
+
+	return atl_search(list, &folded, atl_by_text);
+}
+
+static bool is_called(const char *path, const char *folded_name)
+{
+	atl_autofree char *folded = atl_text_fold(atl_path_base(path));
+
+	return atl_streq(folded, folded_name);
+}
+
+/* Why the job's version would stand in the place of something that it never saw, or NULL. */
+static const char *shadowing(const struct atl_manifest *manifest, const struct atl_delta *delta, const char *listed)
+{
+	atl_autofree char *path = atl_strdup(listed);
 	const struct atl_item *item = atl_manifest_find(manifest, path);
+	bool respelt = !atl_streq(listed, delta->path);
 
 	if (item && item->presence != ATL_COPIED)
-		return "it exists, and the job could not see it";
+		return respelt ? "it exists in another spelling, and the job could not see it"
+			       : "it exists, and the job could not see it";
 	if (item)
-		return delta->new.type != ATL_DIR &&atl_manifest_withholds(manifest, item)
+		return delta->new.type != ATL_DIR && !(delta->twin && delta->old.type == ATL_DIR) &&
+				       atl_manifest_withholds(manifest, item)
 			       ? "the folder holds files that the job could not see"
 			       : NULL;
 	while (*path && !item) {
 		atl_replace(&path, atl_path_parent(path));
 		item = atl_manifest_find(manifest, path);
 	}
-	bool closed =
-		item && item->presence != ATL_COPIED && (item->type != ATL_DIR || item->presence != ATL_UNGRANTED);
+	bool closed = item && item->presence != ATL_COPIED &&
+		      (item->type != ATL_DIR || item->presence != ATL_UNGRANTED || respelt);
 
 	return closed ? "it lies in a folder that the job could not see" : NULL;
 }
@@ -48,17 +75,16 @@ static const char *link_risk(const struct judge *j, const char *path, char *targ
 			atl_replace(&at, atl_path_parent(at));
 			continue;
 		}
-		const struct atl_delta *passed = descending ? atl_change_find(j->change, at) : NULL;
-
-		if (passed && (passed->old.type == ATL_LINK || passed->new.type == ATL_LINK))
+		if (descending && has_folded(&j->links, at))
 			return "a link through another link";
 		descending = true;
 		atl_replace(&at, atl_path_join(at, part));
-		const struct atl_item *item = atl_manifest_find(j->manifest, at);
+		atl_autofree char *listed = as_listed(j, at);
+		const struct atl_item *item = atl_manifest_find(j->manifest, listed);
 
 		if (atl_name_is_git(part) || (item && item->presence != ATL_COPIED))
 			return "a link to something that the job could not see";
-		if (item && item->type == ATL_LINK && !atl_change_find(j->change, at))
+		if (item && item->type == ATL_LINK && !atl_change_find(j->change, listed))
 			return "a link through another link";
 	}
 	/* Under a name such as .github, a link would bring in files that no rule has judged. */
@@ -69,9 +95,13 @@ static const char *name_risk(const struct judge *j, const struct atl_delta *delt
 {
 	if (atl_patterns_cover(&j->rules.sets[ATL_DEFAULT_RISKY], delta->path, delta->new.type != ATL_FILE))
 		return "it can run by itself on your machine";
-	atl_each (dir, &j->manifest->hook_dirs)
-		if (atl_path_below(delta->path, *dir))
+	atl_each (dir, &j->manifest->hook_dirs) {
+		atl_autofree char *path = atl_text_fold(delta->path);
+		atl_autofree char *hooks = atl_text_fold(*dir);
+
+		if (atl_path_below(path, hooks))
 			return "git runs it as a hook";
+	}
 	bool is_new = delta->old.type == ATL_ABSENT;
 	atl_autofree char *parent = atl_path_parent(delta->path);
 	const struct atl_item *folder = atl_manifest_find(j->manifest, parent);
@@ -98,7 +128,7 @@ static bool content_risk(const char **out, const struct judge *j, const struct a
 {
 	ATL_AUTO(atl_buf) content = { 0 };
 	const char *name = atl_path_base(delta->path);
-	bool is_link = delta->new.type == ATL_LINK, is_head = atl_streq(name, "HEAD");
+	bool is_link = delta->new.type == ATL_LINK, is_head = is_called(name, "head");
 
 	if (delta->old.type == ATL_FILE && is_lfs_pointer(j, &delta->new) && !is_lfs_pointer(j, &delta->old))
 		*out = "it replaces a file with its LFS pointer";
@@ -109,8 +139,9 @@ static bool content_risk(const char **out, const struct judge *j, const struct a
 		return false;
 	atl_autofree char *parent = atl_path_parent(delta->path);
 	atl_autofree char *objects = atl_path_join(parent, "objects");
+	atl_autofree char *listed = is_head ? as_listed(j, objects) : NULL;
 
-	if (is_head && (atl_change_find(j->change, objects) || atl_manifest_find(j->manifest, objects)))
+	if (is_head && (has_folded(&j->object_dirs, objects) || atl_manifest_find(j->manifest, listed)))
 		*out = "it makes its folder a git repository, whose settings can run programs";
 	else if (is_link)
 		*out = link_risk(j, delta->path, content.data);
@@ -135,9 +166,10 @@ static bool classify(const struct judge *j, struct atl_delta *delta, struct atl_
 	bool is_dir = (delta->new.type == ATL_ABSENT ? delta->old.type : delta->new.type) == ATL_DIR;
 	/* A pattern for folders also speaks of what takes a folder's place. */
 	struct atl_standing standing = atl_rules_judge(&j->rules, delta->path, is_dir || delta->old.type == ATL_DIR);
-	bool protect = standing.protect || is_under_protected(j->manifest, delta->path) ||
+	atl_autofree char *listed = as_listed(j, delta->path);
+	bool protect = standing.protect || is_under_protected(j->manifest, listed) ||
 		       (delta->new.type == ATL_LINK &&atl_rules_judge(&j->rules, delta->path, true).protect);
-	const char *shadow = shadowing(j->manifest, delta);
+	const char *shadow = shadowing(j->manifest, delta, listed);
 	const char *named_risk = delta->new.type == ATL_ABSENT ? NULL : name_risk(j, delta, standing);
 	const char *risk = named_risk;
 
@@ -156,15 +188,75 @@ static bool classify(const struct judge *j, struct atl_delta *delta, struct atl_
 	return true;
 }
 
-bool atl_classify(struct atl_change *change, struct atl_manifest *manifest, const struct atl_copy *copy,
-		  struct atl_error *err)
+static void hold_outside(struct atl_delta *delta, const char *why)
 {
-	struct judge j = { .change = change, .manifest = manifest };
+	if (!delta->outside)
+		delta->outside = atl_strdup(why);
+}
+
+static void hold_folder(struct atl_change *change, const char *path, const char *why)
+{
+	struct atl_range below = atl_range_below(&change->deltas, path);
+
+	hold_outside(atl_change_find(change, path), why);
+	for (size_t i = below.first; i < below.end; i++)
+		hold_outside(&change->deltas.at[i], why);
+}
+
+/* Renaming a folder in place would rename all that is in it, so all of that has to be the job's to change. */
+static void hold_respelt_folder(struct atl_change *change, const struct atl_delta *folder)
+{
+	struct atl_range below = atl_range_below(&change->deltas, folder->path);
+	bool outside = folder->outside && !folder->implied;
+
+	for (size_t i = below.first; i < below.end; i++)
+		outside |= change->deltas.at[i].outside && !change->deltas.at[i].implied;
+	if (!outside)
+		return;
+	hold_folder(change, folder->path, "its folder is renamed with something in it that may not change");
+	hold_folder(change, folder->twin, "its folder is renamed with something in it that may not change");
+}
+
+/* Keeping only the deletion would lose the file. */
+static void hold_twins_together(struct atl_change *change)
+{
+	atl_each (delta, &change->deltas) {
+		const struct atl_delta *twin = delta->twin ? atl_change_find(change, delta->twin) : NULL;
+
+		if (twin && twin->outside)
+			hold_outside(delta, twin->outside);
+		if (twin && !delta->risky)
+			delta->risky = atl_strdup(twin->risky);
+		if (twin && !twin->ignored)
+			delta->ignored = 0;
+	}
+	atl_each (delta, &change->deltas)
+		if (delta->twin && delta->old.type == ATL_DIR)
+			hold_respelt_folder(change, delta);
+}
+
+bool atl_classify(struct atl_change *change, struct atl_manifest *manifest, const struct atl_copy *copy,
+		  struct atl_speller *original, struct atl_error *err)
+{
+	struct judge j = { .change = change, .manifest = manifest, .original = original };
 	bool ok = true;
 
+	atl_each (delta, &change->deltas) {
+		if (delta->old.type == ATL_LINK || delta->new.type == ATL_LINK)
+			atl_list_take(&j.links, atl_text_fold(delta->path));
+		if (is_called(delta->path, "objects"))
+			atl_list_take(&j.object_dirs, atl_text_fold(delta->path));
+	}
+	atl_sort(&j.links, atl_by_text);
+	atl_sort(&j.object_dirs, atl_by_text);
 	atl_rules_init(&j.rules, copy->task);
 	atl_each (delta, &change->deltas)
 		ok = ok && classify(&j, delta, err);
 	atl_rules_release(&j.rules);
-	return ok && atl_flag_unignoring(change, manifest, copy, err);
+	atl_list_release(&j.links);
+	atl_list_release(&j.object_dirs);
+	if (!ok || !atl_flag_unignoring(change, manifest, copy, err))
+		return false;
+	hold_twins_together(change);
+	return true;
 }

@@ -1,4 +1,5 @@
 /* Makes or refreshes a copy: scan the original, sweep the copy, fill in the difference, store the manifest. */
+#include <inttypes.h>
 #include <pthread.h>
 #include <time.h>
 
@@ -91,6 +92,13 @@ static bool is_newer(int tree, const char *path, uint64_t than_ns)
 	return dir >= 0 && fstat(dir, &st) == 0 && atl_stamp_of(&st).ctime_ns >= than_ns;
 }
 
+static bool explain(struct atl_error *err)
+{
+	if (err->errnum == ATL_PLACEHOLDER)
+		atl_error_set_next(err, "That is a cloud placeholder. Download the project's folder, and try again.");
+	return false;
+}
+
 bool atl_copy_make(struct atl_copy_report *out, const struct atl_copy *copy, struct atl_owner owner,
 		   struct atl_error *err)
 {
@@ -106,7 +114,12 @@ bool atl_copy_make(struct atl_copy_report *out, const struct atl_copy *copy, str
 	out->method = "copy";
 	if (!compare(&changed, &trusted_ns, &filling, err) || !atl_fill_copy(&filling, err) ||
 	    !atl_git_install(copy, &manifest, out, owner, trusted_ns, err))
-		return false;
+		return explain(err);
+	if (out->placeholders)
+		atl_tell(copy->store->observer, ATL_EVENT_WARNING,
+			 "the job runs without %" PRIu64 " cloud placeholder%s. Download what it needs (in Finder: "
+			 "Download Now), and run it again",
+			 out->placeholders, out->placeholders == 1 ? "" : "s");
 	atl_each (item, &manifest.items) {
 		changed |= item->presence == ATL_REPOSITORY && is_newer(copy->tree, item->path, trusted_ns);
 		if (item->presence == ATL_COPIED && item->type != ATL_DIR) {

@@ -58,10 +58,17 @@ static bool overlay(int tree, const struct atl_change *change, const struct atl_
 		(owner.uid == geteuid() || atl_disk_chown(dir, name, owner.uid, owner.gid, err)));
 }
 
-bool atl_copy_overlay(int tree, const struct atl_change *change, struct atl_owner owner, struct atl_error *err)
+static bool overlay_all(int tree, const struct atl_change *change, bool deletions, struct atl_owner owner,
+			struct atl_error *err)
 {
 	atl_each (delta, &change->deltas)
-		if (!overlay(tree, change, delta, owner, err))
+		if ((delta->new.type == ATL_ABSENT) == deletions && !overlay(tree, change, delta, owner, err))
 			return atl_while(err, "cannot lay the job's %s over the project as it is now", delta->path);
 	return true;
+}
+
+/* Deletions come first: on a volume that ignores case, a later one could take away what was just added. */
+bool atl_copy_overlay(int tree, const struct atl_change *change, struct atl_owner owner, struct atl_error *err)
+{
+	return overlay_all(tree, change, true, owner, err) && overlay_all(tree, change, false, owner, err);
 }

@@ -144,6 +144,8 @@ void atl_repository_finish(struct atl_scan_state *scan);
 bool atl_copy_scan(struct atl_manifest *out, struct atl_copy_report *report, const struct atl_copy *copy, int original,
 		   struct atl_error *err);
 void atl_note_unreadable(struct atl_copy_report *report, struct atl_item *item, const char *why);
+/* The same for an errno. */
+void atl_note_failure(struct atl_copy_report *report, struct atl_item *item, int errnum);
 
 /* aliases.c: hides the other names of hidden things. */
 
@@ -156,7 +158,7 @@ bool atl_walk_sealed(int original, const char *path, void (*visit)(void *, const
 /* holds.c and unignore.c: which changes Keep holds back. */
 
 bool atl_classify(struct atl_change *change, struct atl_manifest *manifest, const struct atl_copy *copy,
-		  struct atl_error *err);
+		  struct atl_speller *original, struct atl_error *err);
 bool atl_flag_unignoring(struct atl_change *change, struct atl_manifest *manifest, const struct atl_copy *copy,
 			 struct atl_error *err);
 

@@ -18,6 +18,16 @@ void atl_note_unreadable(struct atl_copy_report *report, struct atl_item *item, 
 	item->sealed = item->type == ATL_DIR;
 }
 
+void atl_note_failure(struct atl_copy_report *report, struct atl_item *item, int errnum)
+{
+	report->placeholders += errnum == ATL_PLACEHOLDER && item->presence == ATL_COPIED;
+	atl_note_unreadable(report, item,
+			    errnum == ATL_PLACEHOLDER ? "a cloud placeholder"
+			    : errnum == EEXIST	      ? "the copy's volume takes it for another name in its folder"
+			    : errnum == EILSEQ	      ? "the copy's volume takes only names in UTF-8"
+						      : strerror(errnum));
+}
+
 /* A link is judged by what it leads to. What cannot be read cannot be shown to be public. */
 static bool holds_secret(const struct atl_walk_item *entry)
 {
@@ -106,7 +116,7 @@ static void unreadable(void *context, const char *path, int errnum)
 		for (const char *c = path; *c; c++)
 			item->depth += *c == '/';
 	}
-	atl_note_unreadable(s->state.report, item, strerror(errnum));
+	atl_note_failure(s->state.report, item, errnum);
 }
 
 /* A folder that is not itself granted is still needed on the way to what is. */
@@ -177,6 +187,32 @@ static void warn_of_misplaced(const struct scanner *s, int original)
 	}
 }
 
+/* A grant is taken to the letter, though the shell on a volume that ignores case lets any spelling pass. */
+static void warn_of_misspelt(const struct scanner *s, enum atl_task_list list, const char *key)
+{
+	const struct atl_list *patterns = &s->state.copy->task->lists[list];
+
+	for (size_t i = 0; i < patterns->len; i++) {
+		if (s->rules.matched[list][i])
+			continue;
+		ATL_AUTO(atl_patterns) folded = { 0 };
+		char *text = atl_text_fold(patterns->at[i]);
+
+		atl_patterns_init(&folded, ATL_PATTERN_GRANT, &(struct atl_list){ .at = &text, .len = 1 });
+		free(text);
+		atl_each (item, &s->state.manifest->items) {
+			atl_autofree char *path = atl_text_fold(item->path);
+
+			if (!atl_patterns_match(&folded, path, item->type == ATL_DIR))
+				continue;
+			atl_tell(s->state.copy->store->observer, ATL_EVENT_WARNING,
+				 "the %s pattern \"%s\" does not take in %s: in a grant, letter case matters", key,
+				 patterns->at[i], item->path);
+			break;
+		}
+	}
+}
+
 bool atl_copy_scan(struct atl_manifest *out, struct atl_copy_report *report, const struct atl_copy *copy, int original,
 		   struct atl_error *err)
 {
@@ -196,6 +232,8 @@ bool atl_copy_scan(struct atl_manifest *out, struct atl_copy_report *report, con
 		warn_of_unmatched(&s, ATL_READ, "read");
 		warn_of_unmatched(&s, ATL_UNHIDE, "unhide");
 		warn_of_misplaced(&s, original);
+		warn_of_misspelt(&s, ATL_READ, "read");
+		warn_of_misspelt(&s, ATL_CHANGE, "change");
 	}
 	atl_each (item, &out->items) {
 		if (item->presence == ATL_HIDDEN)

@@ -32,7 +32,7 @@ static bool stands(bool *out, const struct atl_site *site, const char *path, con
 
 	*out = false;
 	if (!atl_observe_path(&now, site->root, path, err))
-		return err->errnum == EACCES;
+		return atl_obstacle_for(err->errnum);
 	if (now.type != ATL_DIR || expected->type != ATL_DIR) {
 		*out = atl_side_equal(&now, expected);
 		return true;
@@ -48,6 +48,26 @@ static bool exists(const struct atl_site *site, const char *path)
 	atl_autoclose int dir = atl_open_parent(site->root, path);
 
 	return dir >= 0 && atl_exists(dir, atl_path_base(path));
+}
+
+/* The name that the folder lists for a path. */
+static char *listed_name(const struct atl_site *site, const char *path)
+{
+	ATL_AUTO(atl_speller) speller = { .root = site->root };
+	atl_autofree char *listed = atl_spell(&speller, path, NULL);
+
+	return atl_strdup(atl_path_base(listed));
+}
+
+/* What lies in a placeholder folder only seems to be gone. Work on it has to wait. */
+static bool is_at_hand(const struct atl_site *site, const char *path, struct atl_error *err)
+{
+	atl_autoclose int dir = atl_open_parent(site->root, path);
+
+	if ((dir >= 0 && atl_exists(dir, atl_path_base(path))) || errno != ATL_PLACEHOLDER)
+		return true;
+	atl_error_set(err, ATL_E_IO, "its folder has become a cloud placeholder");
+	return atl_next(err, "Download the folder, and run any atl command.");
 }
 
 /* Sets a folder's mode if it is still `from`. */
@@ -66,7 +86,9 @@ static bool apply_op(bool *as_expected, const struct atl_site *site, const struc
 	*as_expected = false;
 	if (op->kind == ATL_OP_CHMOD)
 		return change_mode(as_expected, site, op->path, op->old.mode, op->new.mode, err);
-	if (op->kind == ATL_OP_ADD) {
+	if (op->kind == ATL_OP_RESPELL && !move(site, op->former, op->aside, ATL_RENAME_NEW, err))
+		return was_overtaken(err);
+	if (op->kind == ATL_OP_ADD || op->kind == ATL_OP_RESPELL) {
 		*as_expected = move(site, op->aside, op->path, ATL_RENAME_NEW, err);
 		return *as_expected || was_overtaken(err);
 	}
@@ -75,22 +97,48 @@ static bool apply_op(bool *as_expected, const struct atl_site *site, const struc
 	return stands(as_expected, site, op->aside, &op->old, err);
 }
 
-bool atl_apply(const char **blocked, const struct atl_site *site, struct atl_error *err)
+static bool refuse(struct atl_keep_result *result, const struct atl_op *op, const char *why, struct atl_error *err)
+{
+	atl_obstruct(result, op->path, why);
+	return atl_fail(err, ATL_E_CONFLICT, "nothing was changed: %s: %s", op->path, why);
+}
+
+/* That two new names are one, only the volume can say, and only once the first is there. */
+static bool explain_conflict(struct atl_keep_result *result, const struct atl_site *site, const struct atl_op *op,
+			     struct atl_error *err)
+{
+	atl_autofree char *listed = listed_name(site, op->path);
+
+	if (op->kind != ATL_OP_ADD || atl_streq(listed, atl_path_base(op->path))) {
+		atl_obstruct(result, op->path, "it was saved at that very moment");
+		return atl_fail(err, ATL_E_CONFLICT, "nothing was changed: %s was saved at that very moment", op->path);
+	}
+	atl_autofree char *why = atl_format("this volume takes it for %s", listed);
+
+	refuse(result, op, why, err);
+	return atl_next(err, "Name the paths to keep after --, with only one of the two.");
+}
+
+static bool explain_failure(struct atl_keep_result *result, const struct atl_op *op, struct atl_error *err)
+{
+	if (err->errnum == EILSEQ || err->errnum == ATL_PLACEHOLDER)
+		return refuse(result, op, atl_obstacle_for(err->errnum), err);
+	if (err->errnum == EINVAL || err->errnum == ENOTSUP)
+		atl_error_set_next(err, "This file system cannot swap files safely. Use `atl diff | git apply`.");
+	if (err->errnum == EPERM)
+		atl_error_set_next(err, "If it or its folder is locked, unlock it, and try again.");
+	return atl_while(err, "cannot put %s in place", op->path);
+}
+
+bool atl_apply(struct atl_keep_result *result, const struct atl_site *site, struct atl_error *err)
 {
 	atl_each (op, &site->journal->ops) {
 		bool as_expected;
 
-		if (!apply_op(&as_expected, site, op, err)) {
-			if (err->errnum == EINVAL || err->errnum == ENOTSUP)
-				atl_error_set_next(
-					err, "This file system cannot swap files safely. Use `atl diff | git apply`.");
-			return atl_while(err, "cannot put %s in place", op->path);
-		}
-		if (!as_expected) {
-			*blocked = op->path;
-			return atl_fail(err, ATL_E_CONFLICT, "nothing was changed: %s was saved at that very moment",
-					op->path);
-		}
+		if (!apply_op(&as_expected, site, op, err))
+			return explain_failure(result, op, err);
+		if (!as_expected)
+			return explain_conflict(result, site, op, err);
 	}
 	return atl_sync_folders(site, err);
 }
@@ -116,12 +164,28 @@ static bool withdraw(const struct atl_site *site, const struct atl_op *op, struc
 	return ours || (move(site, op->aside, op->path, how, err) && leave_to_user(site, op));
 }
 
+static bool spell_back(const struct atl_site *site, const struct atl_op *op, struct atl_error *err)
+{
+	if (!exists(site, op->aside)) {
+		atl_autofree char *listed = listed_name(site, op->path);
+
+		if (!exists(site, op->path) || !atl_streq(listed, atl_path_base(op->path)))
+			return true;
+		if (!move(site, op->path, op->aside, ATL_RENAME_NEW, err))
+			return false;
+	}
+	return move(site, op->aside, op->former, ATL_RENAME_NEW, err) ||
+	       (was_overtaken(err) && leave_to_user(site, op));
+}
+
 static bool revert_op(const struct atl_site *site, const struct atl_op *op, struct atl_error *err)
 {
 	bool flag;
 
 	if (op->kind == ATL_OP_CHMOD)
 		return change_mode(&flag, site, op->path, op->new.mode, op->old.mode, err);
+	if (op->kind == ATL_OP_RESPELL)
+		return spell_back(site, op, err);
 	if (op->kind == ATL_OP_ADD)
 		return exists(site, op->aside) || withdraw(site, op, err);
 	if (!exists(site, op->aside))
@@ -135,7 +199,7 @@ static bool revert_op(const struct atl_site *site, const struct atl_op *op, stru
 bool atl_revert(const struct atl_site *site, struct atl_error *err)
 {
 	atl_each_reverse (op, &site->journal->ops)
-		if (!revert_op(site, op, err))
+		if (!is_at_hand(site, op->path, err) || !revert_op(site, op, err))
 			return atl_while(err, "cannot put %s back", op->path);
 	return atl_sync_folders(site, err);
 }
@@ -144,7 +208,10 @@ static bool is_spare(bool *out, const struct atl_site *site, const struct atl_op
 {
 	enum atl_phase phase = site->journal->phase;
 
-	*out = phase == ATL_STAGING;
+	/* What is being respelt is the user's own, and never spare. */
+	*out = phase == ATL_STAGING && op->kind != ATL_OP_RESPELL;
+	if (op->kind == ATL_OP_RESPELL)
+		return true;
 	if (!*out && phase == ATL_REVERTED && !stands(out, site, op->aside, &op->new, err))
 		return false;
 	return *out || (phase == ATL_REVERTED && !exists(site, op->path)) ||
@@ -171,6 +238,8 @@ bool atl_tidy(const struct atl_site *site, struct atl_error *err)
 		atl_autoclose int dir = atl_open_parent(site->root, op->aside);
 		bool spare;
 
+		if (!is_at_hand(site, op->aside, err))
+			return atl_while(err, "cannot tidy up beside %s", op->path);
 		if (dir < 0 || !atl_exists(dir, atl_path_base(op->aside)))
 			continue;
 		if (!is_spare(&spare, site, op, err) ||

@@ -4,7 +4,7 @@
 #define SCHEMA "atl.journal/1"
 #define FOLDER "journals"
 
-static const char *const kinds[] = { "chmod", "remove", "add", "swap" };
+static const char *const kinds[] = { "chmod", "remove", "add", "swap", "respell" };
 static const char *const phases[] = { "staging", "applying", "committed", "reverted" };
 static const struct atl_side nothing = { .type = ATL_ABSENT };
 
@@ -19,15 +19,34 @@ static char *anchor(const struct atl_change *steps, const char *path)
 	return folder;
 }
 
+static char *aside_in(const struct atl_journal *journal, const char *folder)
+{
+	atl_autofree char *name = atl_format(".atl-%s-%zu", journal->attempt.text, journal->ops.len);
+
+	return atl_path_join(folder, name);
+}
+
 static void add_op(struct atl_journal *journal, const struct atl_change *steps, enum atl_op_kind kind, const char *path,
 		   struct atl_side old, struct atl_side new)
 {
 	if (atl_side_equal(&old, &new))
 		return;
 	atl_autofree char *folder = anchor(steps, path);
-	atl_autofree char *name = atl_format(".atl-%s-%zu", journal->attempt.text, journal->ops.len);
+	struct atl_op op = { kind, atl_strdup(path), aside_in(journal, folder), old, new, NULL };
 
-	*atl_push(&journal->ops) = (struct atl_op){ kind, atl_strdup(path), atl_path_join(folder, name), old, new };
+	*atl_push(&journal->ops) = op;
+}
+
+/* Its aside is in its own folder, where even a read-only folder can be renamed. */
+static void add_respelling(struct atl_journal *journal, const struct atl_delta *step)
+{
+	atl_autofree char *folder = atl_path_parent(step->path);
+	struct atl_op op = { .kind = ATL_OP_RESPELL,
+			     .path = atl_strdup(step->path),
+			     .aside = aside_in(journal, folder),
+			     .former = atl_strdup(step->twin) };
+
+	*atl_push(&journal->ops) = op;
 }
 
 /* While the work goes on, every folder that changes is open to its owner. */
@@ -39,7 +58,7 @@ static struct atl_side opened(struct atl_side side)
 
 static bool changes(const struct atl_delta *step)
 {
-	return !atl_side_equal(&step->old, &step->new);
+	return step->twin || !atl_side_equal(&step->old, &step->new);
 }
 
 static bool in_place(const struct atl_delta *step)
@@ -48,24 +67,45 @@ static bool in_place(const struct atl_delta *step)
 	       (atl_side_has_content(&step->old) && atl_side_has_content(&step->new));
 }
 
+struct atl_delta atl_step_joined(const struct atl_change *steps, const struct atl_delta *step)
+{
+	const struct atl_delta *twin = step->twin ? atl_change_find(steps, step->twin) : NULL;
+	bool added = step->old.type == ATL_ABSENT;
+	struct atl_delta joined = *step;
+
+	if (twin &&
+	    in_place(&(struct atl_delta){ .old = (added ? twin : step)->old, .new = (added ? step : twin)->new }))
+		joined.old = added ? twin->old : nothing;
+	return joined;
+}
+
+/* Respelling comes before all else that moves, so that nothing is half done inside a folder that is at its aside. */
 void atl_journal_plan(struct atl_journal *journal, const struct atl_change *steps)
 {
+	ATL_VEC(struct atl_delta) joined = { 0 };
+
 	atl_each (step, &steps->deltas)
+		*atl_push(&joined) = atl_step_joined(steps, step);
+	atl_each (step, &joined)
 		if (changes(step))
 			add_op(journal, steps, ATL_OP_CHMOD, step->path, step->old, opened(step->old));
-	atl_each_reverse (step, &steps->deltas)
+	atl_each (step, &joined)
+		if (step->twin && in_place(step) && !atl_streq(atl_path_base(step->path), atl_path_base(step->twin)))
+			add_respelling(journal, step);
+	atl_each_reverse (step, &joined)
 		if (!in_place(step))
 			add_op(journal, steps, ATL_OP_REMOVE, step->path, opened(step->old), nothing);
-	atl_each (step, &steps->deltas) {
+	atl_each (step, &joined) {
 		if (!in_place(step))
 			add_op(journal, steps, ATL_OP_ADD, step->path, nothing, opened(step->new));
 		else if (step->new.type != ATL_DIR)
 			add_op(journal, steps, ATL_OP_SWAP, step->path, step->old, step->new);
 	}
-	atl_each_reverse (step, &steps->deltas)
+	atl_each_reverse (step, &joined)
 		if (changes(step) && step->new.type == ATL_DIR)
 			add_op(journal, steps, ATL_OP_CHMOD, step->path, opened(in_place(step) ? step->old : step->new),
 			       step->new);
+	free(joined.at);
 }
 
 static void put_op(cJSON *ops, const struct atl_op *op)
@@ -80,6 +120,10 @@ static void put_op(cJSON *ops, const struct atl_op *op)
 	atl_buf_add_percent(&line, op->path);
 	atl_buf_addc(&line, ' ');
 	atl_buf_add_percent(&line, op->aside);
+	if (op->former) {
+		atl_buf_addc(&line, ' ');
+		atl_buf_add_percent(&line, op->former);
+	}
 	atl_json_put_text(ops, NULL, line.data);
 }
 
@@ -97,7 +141,8 @@ static bool parse_op(struct atl_op *op, char *rest)
 
 	op->kind = (enum atl_op_kind)kind;
 	return kind >= 0 && atl_side_parse(&op->old, &rest) && atl_side_parse(&op->new, &rest) &&
-	       take_path(&op->path, &rest) && take_path(&op->aside, &rest);
+	       take_path(&op->path, &rest) && take_path(&op->aside, &rest) &&
+	       (op->kind != ATL_OP_RESPELL || take_path(&op->former, &rest));
 }
 
 static char *file_name(const char *project_id)
@@ -197,6 +242,7 @@ void atl_journal_release(struct atl_journal *journal)
 	atl_each (op, &journal->ops) {
 		free(op->path);
 		free(op->aside);
+		free(op->former);
 	}
 	free(journal->ops.at);
 	*journal = (struct atl_journal){ 0 };

@@ -164,12 +164,11 @@ bool atl_keep(struct atl_keep_result *out, const struct atl_store *store, struct
 	atl_autofree char *metadata = metadata_file(id.text);
 
 	if (!session_open(&s, store, job, err) || !admit(job, request, err) ||
-	    !atl_job_change(&s.change, store, job, err) || !atl_keep_select(out, &s.change, request, err))
+	    !atl_job_change(&s.change, store, job, err) || !atl_project_open(&s.root, &job->project, err) ||
+	    !atl_keep_select(out, &s.change, s.root, request, err))
 		return false;
 	if (!out->applied.deltas.len)
 		return true;
-	if (!atl_project_open(&s.root, &job->project, err))
-		return false;
 	if (!atl_reconcile(out, s.change.blobs, s.root, request->merge, err))
 		return advise_on_conflict(out, err);
 	if (!atl_metadata_capture(&s.metadata, s.root, &out->applied, err) || !atl_blobs_commit(s.change.blobs, err) ||

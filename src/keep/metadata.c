@@ -23,10 +23,13 @@ static bool capture(struct atl_metadata *out, int root, const struct atl_delta *
 
 bool atl_metadata_capture(struct atl_metadata_set *out, int root, const struct atl_change *steps, struct atl_error *err)
 {
-	atl_each (step, &steps->deltas)
-		if (step->old.type != ATL_ABSENT && !atl_side_equal(&step->old, &step->new) &&
-		    !capture(atl_push(out), root, step, err))
+	atl_each (half, &steps->deltas) {
+		struct atl_delta step = atl_step_joined(steps, half);
+
+		if (step.old.type != ATL_ABSENT && !atl_side_equal(&step.old, &step.new) &&
+		    !capture(atl_push(out), root, &step, err))
 			return false;
+	}
 	return true;
 }
 
@@ -56,11 +59,18 @@ bool atl_metadata_load(struct atl_metadata_set *set, const struct atl_change *st
 		return false;
 	atl_json_each (item, stored) {
 		atl_autofree char *path = atl_json_path(item, "path");
-		const struct atl_delta *step = atl_change_find(steps, path);
+		const struct atl_delta *half = atl_change_find(steps, path);
+
+		/* What Keep renamed gets its former name back. */
+		if (half && half->twin && atl_step_joined(steps, half).old.type != half->old.type) {
+			half = atl_change_find(steps, half->twin);
+			atl_replace(&path, atl_strdup(half->path));
+		}
+		struct atl_delta step = half ? atl_step_joined(steps, half) : (struct atl_delta){ 0 };
 		struct atl_metadata *metadata =
 			atl_search(&((struct atl_metadata_set){ set->at, captured, 0 }), &path, atl_by_text);
 
-		if (metadata && step && step->old.type == step->new.type) {
+		if (metadata && half && step.old.type == step.new.type) {
 			bool same_owner = metadata->uid == atl_json_int(item, "uid") &&
 					  metadata->gid == atl_json_int(item, "gid");
 

@@ -9,18 +9,24 @@ void atl_add_step(struct atl_change *steps, const char *path, struct atl_side ol
 
 /* select.c: which of a job's deltas a request takes. They go into result->applied. */
 
-bool atl_keep_select(struct atl_keep_result *result, const struct atl_change *change,
+bool atl_keep_select(struct atl_keep_result *result, const struct atl_change *change, int root,
 		     const struct atl_keep_request *request, struct atl_error *err);
 
 /*
  * reconcile.c: holds result->applied against the project as it is now, changing nothing there. Each step's old side
- * becomes what stands there, and a step with nothing left to do gets equal sides.
+ * becomes what stands there, and a step with nothing left to do gets equal sides. A deletion and an addition that the
+ * volume takes for one name become twins.
  */
 
 bool atl_reconcile(struct atl_keep_result *result, struct atl_blobs *blobs, int root, bool merge,
 		   struct atl_error *err);
 /* What stands at a path. It is absent if the way there is gone, or leads through a link. */
 bool atl_observe_path(struct atl_side *out, int root, const char *path, struct atl_error *err);
+
+/* Why the volume will not have a path, for an errno that says so; else NULL. */
+const char *atl_obstacle_for(int errnum);
+/* For twins that stay in place, the addition with the old side of the deletion, and nothing for the deletion. */
+struct atl_delta atl_step_joined(const struct atl_change *steps, const struct atl_delta *step);
 
 /* metadata.c: what a file has besides content and mode. */
 
@@ -49,13 +55,17 @@ void atl_metadata_set_release(struct atl_metadata_set *set);
 
 /* journal.c: the plan of one Keep or undo, stored before anything is touched. */
 
-enum atl_op_kind { ATL_OP_CHMOD, ATL_OP_REMOVE, ATL_OP_ADD, ATL_OP_SWAP };
+enum atl_op_kind { ATL_OP_CHMOD, ATL_OP_REMOVE, ATL_OP_ADD, ATL_OP_SWAP, ATL_OP_RESPELL };
 
-/* Every op but a folder's chmod is one rename between path and aside, so it can be reversed by another. */
+/*
+ * Every op but a folder's chmod is a rename between path and aside, so it can be reversed by another. Respelling is
+ * two, from former by way of aside, since some volumes do nothing when a name is renamed to what they take for itself.
+ */
 struct atl_op {
 	enum atl_op_kind kind;
 	char *path, *aside;
 	struct atl_side old, new;
+	char *former;
 };
 
 enum atl_phase {
@@ -98,8 +108,8 @@ struct atl_site {
 /* Writes all new content beside its place. */
 bool atl_stage(const struct atl_site *site, struct atl_blobs *blobs, const struct atl_metadata_set *metadata,
 	       struct atl_error *err);
-/* Fails with ATL_E_CONFLICT, and the path in *blocked, if what it displaces is not what was expected. */
-bool atl_apply(const char **blocked, const struct atl_site *site, struct atl_error *err);
+/* Fails with ATL_E_CONFLICT, and an obstacle in result, if what it displaces is not what was expected. */
+bool atl_apply(struct atl_keep_result *result, const struct atl_site *site, struct atl_error *err);
 /* Reverses as much as was applied. It can be cut short and run again. */
 bool atl_revert(const struct atl_site *site, struct atl_error *err);
 /* Removes the asides, but for any that hold something of the user's. */

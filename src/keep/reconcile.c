@@ -18,6 +18,20 @@ static bool way_is_gone(int errnum)
 	return errnum == ENOENT || errnum == ENOTDIR || errnum == ELOOP;
 }
 
+const char *atl_obstacle_for(int errnum)
+{
+	switch (errnum) {
+	case EACCES:
+		return "its permissions no longer let it be read";
+	case ATL_PLACEHOLDER:
+		return "it or its folder is a cloud placeholder; download it first";
+	case EILSEQ:
+		return "this volume takes only names in UTF-8";
+	default:
+		return NULL;
+	}
+}
+
 bool atl_observe_path(struct atl_side *out, int root, const char *path, struct atl_error *err)
 {
 	atl_autoclose int dir = atl_open_parent(root, path);
@@ -106,16 +120,36 @@ static const char *difference(const struct atl_side *expected, const struct atl_
 	return "its permissions have been changed since";
 }
 
+static bool cannot_check(const struct reconciler *r, const char *path)
+{
+	const char *why = atl_obstacle_for(r->err->errnum);
+
+	if (!why)
+		return atl_while(r->err, "cannot check %s", path);
+	atl_obstruct(r->result, path, why);
+	return true;
+}
+
+/* A placeholder folder looks like any other until it is listed. */
+static bool is_placeholder(const struct reconciler *r, const char *folder)
+{
+	ATL_AUTO(atl_list) names = { 0 };
+	atl_autoclose int dir = atl_open_dir(r->root, folder);
+
+	r->err->errnum = dir < 0 ? errno : 0;
+	return (dir < 0 || !atl_read_names(&names, dir, r->err)) && r->err->errnum == ATL_PLACEHOLDER;
+}
+
 static bool reconcile_step(const struct reconciler *r, struct atl_delta *step)
 {
 	struct atl_side now;
 
-	if (!atl_observe_path(&now, r->root, step->path, r->err)) {
-		if (r->err->errnum != EACCES)
-			return atl_while(r->err, "cannot check %s", step->path);
-		atl_obstruct(r->result, step->path, "its permissions no longer let it be read");
-		return true;
-	}
+	if (!atl_observe_path(&now, r->root, step->path, r->err) ||
+	    (now.type == ATL_DIR && is_placeholder(r, step->path)))
+		return cannot_check(r, step->path);
+	/* What is only respelt takes the user's edit along. */
+	if (atl_side_equal(&step->old, &step->new) && now.type == step->old.type)
+		step->new = now;
 	/* A folder's mode matters only where the change is about it. */
 	if (now.type == ATL_DIR && (step->old.type == ATL_DIR) != (step->new.type == ATL_DIR))
 		*(step->old.type == ATL_DIR ? &step->old : &step->new) = now;
@@ -132,6 +166,128 @@ static bool reconcile_step(const struct reconciler *r, struct atl_delta *step)
 	return r->result->obstacles.len || atl_side_equal(&now, &step->new) || store_current(r, step->path, &now);
 }
 
+/* A step, and the path at which the volume has it. */
+struct place {
+	char *listed;
+	struct atl_delta *step;
+	int errnum;
+};
+
+static bool same_name(const char *a, const char *b)
+{
+	return atl_streq(atl_path_base(a), atl_path_base(b));
+}
+
+/* Some volumes store every name decomposed, so what Keep added may be listed in another form. */
+static bool same_but_for_form(const char *a, const char *b)
+{
+	atl_autofree char *first = atl_text_normal(atl_path_base(a));
+	atl_autofree char *second = atl_text_normal(atl_path_base(b));
+
+	return atl_streq(first, second);
+}
+
+static bool in_the_way(const struct reconciler *r, const struct place *place)
+{
+	atl_autofree char *why = atl_format(place->step->old.type == ATL_ABSENT ? "this volume takes it for %s"
+										: "it has been renamed to %s since",
+					    place->listed);
+
+	atl_obstruct(r->result, place->step->path, why);
+	return true;
+}
+
+/* What the volume finds under another spelling is not what the step is about. How its folders are spelt is no matter.
+ */
+static bool reconcile_alone(const struct reconciler *r, const struct place *place)
+{
+	struct atl_delta *step = place->step;
+
+	if (same_name(step->path, place->listed) ||
+	    (step->old.type != ATL_ABSENT && same_but_for_form(step->path, place->listed)))
+		return reconcile_step(r, step);
+	if (step->new.type != ATL_ABSENT)
+		return in_the_way(r, place);
+	step->old = step->new;
+	return true;
+}
+
+/* A deletion and an addition of one and the same entry are checked as one change to it. */
+static bool reconcile_twins(const struct reconciler *r, const struct place *deleted, const struct place *added)
+{
+	struct atl_delta *from = deleted->step, *to = added->step;
+	struct atl_delta both = { .path = to->path, .old = from->old, .new = to->new };
+	bool as_it_was = same_name(from->path, deleted->listed);
+
+	if (!as_it_was && !same_name(to->path, deleted->listed))
+		return in_the_way(r, deleted);
+	if (!reconcile_step(r, &both))
+		return false;
+	from->old = from->new;
+	(as_it_was ? from : to)->old = both.old;
+	to->new = both.new;
+	if (as_it_was && both.old.type != ATL_ABSENT) {
+		from->twin = to->path;
+		to->twin = from->path;
+	}
+	return true;
+}
+
+/* Takes all the steps that lead to one entry. */
+static bool reconcile_place(const struct reconciler *r, const struct place *places, size_t count)
+{
+	if (places->errnum == EEXIST) {
+		atl_obstruct(r->result, places->step->path, "something has been created there since");
+		return true;
+	}
+	if (places->errnum && !way_is_gone(places->errnum)) {
+		errno = places->errnum;
+		atl_error_set_errno(r->err, ATL_E_IO, "cannot look in its folder");
+		return cannot_check(r, places->step->path);
+	}
+	if (count == 1)
+		return reconcile_alone(r, places);
+	for (size_t i = 0; count == 2 && i < count; i++)
+		if (places[i].step->new.type == ATL_ABSENT && places[1 - i].step->old.type == ATL_ABSENT)
+			return reconcile_twins(r, &places[i], &places[1 - i]);
+	for (size_t i = 0; i < count; i++)
+		if (!atl_streq(places[i].step->path, places[i].listed))
+			in_the_way(r, &places[i]);
+	return true;
+}
+
+static bool reconcile_steps(const struct reconciler *r)
+{
+	ATL_AUTO(atl_speller) speller = { .root = r->root };
+	ATL_VEC(struct place) places = { 0 };
+	bool ok = true;
+
+	atl_each (step, &r->result->applied.deltas) {
+		struct place *place = atl_push(&places);
+
+		place->step = step;
+		place->listed = atl_spell(&speller, step->path, &place->errnum);
+	}
+	atl_sort(&places, atl_by_text);
+	for (size_t first = 0, end = 0; ok && first < places.len; first = end) {
+		while (end < places.len && atl_streq(places.at[end].listed, places.at[first].listed))
+			end++;
+		ok = reconcile_place(r, &places.at[first], end - first);
+	}
+	atl_each (place, &places)
+		free(place->listed);
+	free(places.at);
+	return ok;
+}
+
+static bool is_removed(const struct reconciler *r, const char *folder, const char *name)
+{
+	atl_autofree char *path = atl_path_join(folder, name);
+	const struct atl_delta *step = atl_change_find(&r->result->applied, path);
+
+	return step && step->new.type == ATL_ABSENT &&atl_step_joined(&r->result->applied, step).old.type != ATL_ABSENT;
+}
+
 /* The first thing that will still be in a folder once the steps are done, or NULL. */
 static bool find_remnant(char **out, const struct reconciler *r, const char *folder)
 {
@@ -141,11 +297,11 @@ static bool find_remnant(char **out, const struct reconciler *r, const char *fol
 	if (dir < 0 || !atl_read_names(&names, dir, r->err))
 		return atl_fail_errno(r->err, ATL_E_IO, "cannot list %s", folder);
 	atl_each (name, &names) {
-		atl_autofree char *path = atl_path_join(folder, *name);
-		const struct atl_delta *step = atl_change_find(&r->result->applied, path);
+		atl_autofree char *normal = atl_text_normal(*name);
 
-		if (!step || step->new.type != ATL_ABSENT) {
-			*out = atl_take(&path);
+		if (!is_removed(r, folder, *name) &&
+		    (atl_search(&names, &normal, atl_by_text) || !is_removed(r, folder, normal))) {
+			*out = atl_path_join(folder, *name);
 			break;
 		}
 	}
@@ -157,7 +313,8 @@ static bool spare_folder(const struct reconciler *r, struct atl_delta *step)
 {
 	atl_autofree char *remnant = NULL;
 
-	if (step->old.type != ATL_DIR || step->new.type == ATL_DIR)
+	if (step->old.type != ATL_DIR || step->new.type == ATL_DIR ||
+	    atl_step_joined(&r->result->applied, step).old.type != ATL_DIR)
 		return true;
 	if (!find_remnant(&remnant, r, step->path))
 		return false;
@@ -165,7 +322,7 @@ static bool spare_folder(const struct reconciler *r, struct atl_delta *step)
 		return true;
 	atl_autofree char *why = atl_format("the folder still holds %s", remnant);
 
-	if (step->new.type != ATL_ABSENT)
+	if (step->new.type != ATL_ABSENT || step->twin)
 		atl_obstruct(r->result, step->path, why);
 	else
 		atl_list_take(&r->result->notes, atl_format("%s/ stays: %s", step->path, why));
@@ -189,9 +346,8 @@ bool atl_reconcile(struct atl_keep_result *result, struct atl_blobs *blobs, int 
 {
 	const struct reconciler r = { result, blobs, root, merge, err };
 
-	atl_each (step, &result->applied.deltas)
-		if (!reconcile_step(&r, step))
-			return false;
+	if (!reconcile_steps(&r))
+		return false;
 	if (!result->obstacles.len) {
 		atl_each_reverse (step, &result->applied.deltas)
 			if (!spare_folder(&r, step))

@@ -5,6 +5,7 @@ struct selection {
 	struct atl_keep_result *result;
 	const struct atl_change *change;
 	const struct atl_keep_request *request;
+	const struct atl_list *paths; /* the request's, also as the change spells them */
 	bool *taken;
 	bool outside, risky; /* such a change waits */
 };
@@ -14,14 +15,23 @@ static bool *taken_flag(const struct selection *s, const struct atl_delta *delta
 	return &s->taken[delta - s->change->deltas.at];
 }
 
+/* The ignore rules may name twins at different heights, and neither may go alone. */
+static bool is_chosen(const struct selection *s, const struct atl_delta *delta)
+{
+	return atl_delta_is_chosen(delta, s->paths, s->request->ignored) ||
+	       (delta->twin && !delta->implied &&
+		atl_delta_is_chosen(atl_change_find(s->change, delta->twin), s->paths, s->request->ignored));
+}
+
 /* Naming a folder takes what is in it, but only naming the file itself accepts a risk. */
 static void consider(struct selection *s, const struct atl_delta *delta)
 {
 	const struct atl_keep_request *request = s->request;
 
-	if (delta->kept || !atl_delta_is_chosen(delta, request->paths, request->ignored))
+	if (delta->kept || !is_chosen(s, delta))
 		return;
-	bool risky = delta->risky && !request->risky && !atl_list_has(request->paths, delta->path);
+	bool named = atl_list_has(s->paths, delta->path) || (delta->twin && atl_list_has(s->paths, delta->twin));
+	bool risky = delta->risky && !request->risky && !named;
 
 	*taken_flag(s, delta) = !delta->outside && !risky;
 	if (*taken_flag(s, delta) || request->skip_held)
@@ -52,6 +62,23 @@ static void add_folders(struct selection *s)
 	}
 }
 
+/* Where the volume takes a folder's two spellings for one, the old one goes exactly when the new one comes. */
+static void join_folders(struct selection *s, int root)
+{
+	ATL_AUTO(atl_speller) speller = { .root = root };
+
+	atl_each (delta, &s->change->deltas) {
+		if (!delta->twin || delta->old.type != ATL_DIR || delta->kept)
+			continue;
+		const struct atl_delta *twin = atl_change_find(s->change, delta->twin);
+		atl_autofree char *old = atl_spell(&speller, delta->path, NULL);
+		atl_autofree char *new = atl_spell(&speller, twin->path, NULL);
+
+		if (atl_streq(old, new))
+			*taken_flag(s, delta) = *taken_flag(s, twin);
+	}
+}
+
 static bool refuse_held(const struct selection *s, struct atl_error *err)
 {
 	size_t count = s->result->obstacles.len;
@@ -62,19 +89,24 @@ static bool refuse_held(const struct selection *s, struct atl_error *err)
 			s->outside ? " What is outside the task cannot be kept; widen the task and run it again." : "");
 }
 
-bool atl_keep_select(struct atl_keep_result *result, const struct atl_change *change,
+bool atl_keep_select(struct atl_keep_result *result, const struct atl_change *change, int root,
 		     const struct atl_keep_request *request, struct atl_error *err)
 {
 	atl_autofree bool *taken = atl_alloc(change->deltas.len * sizeof(*taken));
-	struct selection s = { .result = result, .change = change, .request = request, .taken = taken };
+	ATL_AUTO(atl_list) paths = { 0 };
+	struct selection s = {
+		.result = result, .change = change, .request = request, .paths = &paths, .taken = taken
+	};
 
-	if (!atl_change_has_paths(change, request->paths, err))
+	atl_list_extend(&paths, request->paths);
+	if (!atl_change_has_paths(change, &paths, err))
 		return false;
 	atl_each (delta, &change->deltas)
 		consider(&s, delta);
 	if (result->obstacles.len)
 		return refuse_held(&s, err);
 	add_folders(&s);
+	join_folders(&s, root);
 	atl_each (delta, &change->deltas)
 		if (*taken_flag(&s, delta))
 			atl_add_step(&result->applied, delta->path, delta->old, delta->new);

@@ -150,16 +150,11 @@ void atl_keep_recover(const struct atl_store *store)
 
 static bool go_through(const struct atl_transaction *t, const struct atl_site *site, struct atl_error *err)
 {
-	const char *blocked = NULL;
-
 	if (!atl_stage(site, t->blobs, t->metadata, err) ||
 	    !atl_journal_save(t->store, site->journal, ATL_APPLYING, err))
 		return false;
-	if (atl_apply(&blocked, site, err))
-		return atl_job_record(t->store, t->job, outcome_type(site->journal), t->body, err);
-	if (blocked)
-		atl_obstruct(t->result, blocked, "it was saved at that very moment");
-	return false;
+	return atl_apply(t->result, site, err) &&
+	       atl_job_record(t->store, t->job, outcome_type(site->journal), t->body, err);
 }
 
 static bool run(const struct atl_transaction *t, struct atl_journal *journal, struct atl_error *err)
