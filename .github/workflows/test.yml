@@ -55,7 +55,8 @@ jobs:
         if: failure()
         run: |
           sudo /usr/bin/log show --last 1h --style compact \
-            --predicate 'eventMessage CONTAINS "Sandbox: " OR sender == "Sandbox"' | tee "$RUNNER_TEMP/sandbox.log" | wc -l
+            --predicate 'eventMessage CONTAINS "Sandbox: " OR sender == "Sandbox"' |
+            tee "$RUNNER_TEMP/sandbox.log" > /dev/null
           echo "The most frequent refusals:"
           sed -n 's/.*Sandbox: \(.*\)([0-9]*) \(deny.*\)/\1 \2/p' "$RUNNER_TEMP/sandbox.log" |
             sort | uniq -c | sort -rn | sed -n 1,100p
