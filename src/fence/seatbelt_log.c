@@ -65,7 +65,7 @@ static bool refused_port(uint64_t *out, const char *record, const char *mark)
 	const char *colon = strrchr(line, ':');
 
 	return strstr(record, mark) && (strstr(line, ") network-bind ") || strstr(line, ") network-inbound ")) &&
-	       colon && !strchr(colon, '/') && atl_parse_number(out, colon + 1, 10) && *out <= UINT16_MAX;
+	       colon && !strstr(line, " /") && atl_parse_number(out, colon + 1, 10) && *out <= UINT16_MAX;
 }
 
 void atl_fence_review_ports(const struct atl_plan *plan, int64_t elapsed_ms, const struct atl_observer *observer)
