@@ -92,13 +92,6 @@ static bool is_newer(int tree, const char *path, uint64_t than_ns)
 	return dir >= 0 && fstat(dir, &st) == 0 && atl_stamp_of(&st).ctime_ns >= than_ns;
 }
 
-static bool explain(struct atl_error *err)
-{
-	if (err->errnum == ATL_PLACEHOLDER)
-		atl_error_set_next(err, "That is a cloud placeholder. Download the project's folder, and try again.");
-	return false;
-}
-
 bool atl_copy_make(struct atl_copy_report *out, const struct atl_copy *copy, struct atl_owner owner,
 		   struct atl_error *err)
 {
@@ -114,7 +107,7 @@ bool atl_copy_make(struct atl_copy_report *out, const struct atl_copy *copy, str
 	out->method = "copy";
 	if (!compare(&changed, &trusted_ns, &filling, err) || !atl_fill_copy(&filling, err) ||
 	    !atl_git_install(copy, &manifest, out, owner, trusted_ns, err))
-		return explain(err);
+		return false;
 	if (out->placeholders)
 		atl_tell(copy->store->observer, ATL_EVENT_WARNING,
 			 "the job runs without %" PRIu64 " cloud placeholder%s. Download what it needs (in Finder: "

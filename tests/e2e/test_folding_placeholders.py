@@ -36,7 +36,7 @@ def test_placeholders_are_named_and_left_out(w, kind):
 
 def test_a_project_that_is_a_placeholder_is_refused(w):
     Volume(w).evict("dataless", ".")
-    assert "Download the project's folder" in w.sh("true", code=125).err
+    assert "cloud placeholder" in (err := w.sh("true", code=125).err) and "Download" in err
 
 
 def test_a_placeholder_moves_with_its_renamed_folder(w, kind):
