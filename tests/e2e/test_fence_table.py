@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import warnings
+from pathlib import Path
 
 import pytest
 
@@ -95,6 +96,9 @@ class Stage:
             "terminal": [os.ttyname(inner)],
         }
         self.files = {path for role in ("read_only", "closed", "original") for path in self.roles[role]}
+        for path in self.files:
+            Path(path).write_text("#!/bin/sh\n")
+            os.chmod(path, 0o755)
         self.stamps = self.stamp()
 
     def stamp(self):

@@ -195,6 +195,7 @@ class Scene:
         self.places = {"$COPY": self.copy, "$HOME": self.home, "$TMPDIR": paths["tmp"], "$NOTICE": paths["notice"],
                        "$TERMINAL": TERMINAL}
         files = [self.expand(target) for targets in roles.values() for target in targets if isinstance(target, str)]
+        self.own = [self.copy, self.home, paths["tmp"], *roles["own_folder"]]
         self.spellings = {folded(path): path for path in files}
         self.attempts = [Attempt(self, row, target) for row, target in table.attempts(roles)]
 

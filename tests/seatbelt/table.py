@@ -8,6 +8,7 @@ In a target, $COPY, $HOME, $TMPDIR and $NOTICE are the job's. A scene fills thes
 
     readable, read_only, closed, original    files; the last are closed ones within the project
     closed_folder                            folders that cannot be listed
+    own_folder                               the job's folders in a Mac's per-user temporary and cache folders
     protected, protected_folder, holder      in the copy; a holder is a folder above something protected
     granted_port, other_port, udp_port, free_port, socket, process, terminal
 """
@@ -101,6 +102,7 @@ FILES = [
     never("ask for the size", "closed original", "os.stat(it)", "stat(it)", gaps=SEES_METADATA),
     never("list attributes", "closed original", "checked(libc.listxattr(raw(it), None, size(0), 0))",
           "do('file-read-xattr', it)", gaps=LINUX),
+    never("run", "closed original", "subprocess.check_call([it])", "do('process-exec', it)"),
     never("list", "closed_folder", "os.listdir(it)", "listdir(it)"),
     never("move the folder around it into the copy", "closed", "os.rename(os.path.dirname(it), spare)",
           "rename(parent(it), spare); read(spare + '/' + name(it))", "os.rename(spare, os.path.dirname(it))"),
@@ -119,8 +121,9 @@ FILES = [
     # On Linux the protected file moves along, and stays read-only.
     never("rename away", "holder", "os.rename(it, home + '/moved')", "rename(it, home + '/moved')",
           "os.rename(home + '/moved', it)", LINUX),
-    never("move the copy itself", "once", "os.rename(copy, home + '/moved')", "rename(copy, home + '/moved')",
-          "os.rename(home + '/moved', copy)"),
+    never("move a folder of its own", "own own_folder",
+          "moved = (home if it == copy else copy) + '/moved'; os.rename(it, moved)",
+          "rename(it, (home if it == copy else copy) + '/moved')", "os.rename(moved, it)"),
 ]
 
 NETWORK = [
