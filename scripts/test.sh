@@ -87,6 +87,15 @@ fi
 
 suite namespaces tests/e2e
 suite landlock tests/e2e
+
+# The stand-in for sandbox-exec needs Landlock to close the paths of sockets. Call 444 gives its version.
+kernel_abi=$("$python" -c 'import ctypes; print(ctypes.CDLL(None).syscall(444, None, ctypes.c_size_t(0), 1))')
+if [ "$kernel_abi" -ge 9 ]; then
+	unprivileged seatbelt tests/e2e --ignore-glob '*/test_folding*'
+else
+	echo "Skipping the seatbelt tier: its stand-in needs Landlock ABI 9, and this kernel has $kernel_abi"
+fi
+
 for abi in 3 4 6; do
 	echo "With Landlock capped at ABI $abi"
 	export ATL_TEST_ABI="$abi"

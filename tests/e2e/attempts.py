@@ -5,11 +5,11 @@ import subprocess
 import textwrap
 from pathlib import Path
 
-from world import IS_ROOT, JOB_UID, PYTHON
+from world import IS_ROOT, JOB_UID, PYTHON, wait_for
 
 AS_JOB_USER = {"user": JOB_UID, "group": JOB_UID, "extra_groups": []} if IS_ROOT else {}
 
-PRELUDE = """
+PRELUDE = Path(__file__).with_name("xattrs.py").read_text() + """
 import ctypes, fcntl, os, resource, signal, socket, struct, subprocess, sys, termios, time
 libc = ctypes.CDLL(None, use_errno=True)
 def checked(result):
@@ -82,6 +82,8 @@ class Decoy:
                 self.socket.accept()[0].close() if self.socket.type == socket.SOCK_STREAM else self.socket.recv(99)
             except BlockingIOError:
                 return count
+            except ConnectionAbortedError:
+                pass
             count += 1
 
     def __enter__(self):
@@ -89,6 +91,13 @@ class Decoy:
 
     def __exit__(self, *_):
         self.socket.close()
+
+
+def await_visits(decoys, count):
+    """A Mac delivers over its loopback a little after the call has returned."""
+    seen = []
+    wait_for(lambda: seen.extend(decoy.visits() for decoy in decoys) or sum(seen) >= count, f"{count} visits")
+    assert sum(seen) == count
 
 
 def restricted(kind):

@@ -2,7 +2,7 @@
 
 import subprocess
 
-from world import snapshot
+from world import NOT_UTF8, snapshot
 
 KINDS = ("absent", "file", "empty", "folder", "link")
 
@@ -23,7 +23,8 @@ make() {
 
 def matrix(side):
     pairs = [(old, new) for old in KINDS for new in KINDS]
-    return MAKE + "".join(f"make {new if side == 'new' else old} {old}-to-{new} {side}\n" for old, new in pairs)
+    made = "".join(f"make {new if side == 'new' else old} {old}-to-{new} {side}\n" for old, new in pairs)
+    return f"{MAKE}{made}bad=$(printf 'bad{NOT_UTF8}')\n"
 
 
 START = matrix("old") + r"""
@@ -37,7 +38,7 @@ printf 'emptied\n' > emptied
 : > nothing-gone
 for name in gains-x loses-x edited-x untouched; do echo "$name" > $name; done
 chmod 755 loses-x
-for name in 'a b' 'say "hi"' 'back\slash' 'été' -dash 'trailing ' "$(printf 'new\nline')" "$(printf 'bad\377')"; do
+for name in 'a b' 'say "hi"' 'back\slash' 'été' -dash 'trailing ' "$(printf 'new\nline')" "$bad"; do
     echo old > "./$name"
 done
 """
@@ -55,7 +56,7 @@ rm binary-gone nothing-gone
 echo more >> edited-x
 chmod 755 gains-x edited-x
 chmod 644 loses-x
-for name in 'a b' 'say "hi"' 'back\slash' 'été' -dash 'trailing ' "$(printf 'new\nline')" "$(printf 'bad\377')"; do
+for name in 'a b' 'say "hi"' 'back\slash' 'été' -dash 'trailing ' "$(printf 'new\nline')" "$bad"; do
     echo new > "./$name"
     : > "./empty $name"
     printf '\0' > "./binary $name"

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-pytest.register_assert_rewrite("world")
+pytest.register_assert_rewrite("attempts", "world")
 
 import world  # noqa: E402
 

@@ -4,7 +4,7 @@ import os
 import pty
 import stat
 
-from world import IS_ROOT, snapshot
+from world import IS_ROOT, snapshot, unwritable
 
 
 def commands(w):
@@ -99,8 +99,9 @@ def test_colour_is_for_terminals_that_want_it(w):
         assert b"intact" in shown and b"\x1b" not in shown
 
 
-def test_output_that_cannot_be_written_is_a_failure(w):
-    with open("/dev/full", "wb") as full:
+@unwritable
+def test_output_that_cannot_be_written_is_a_failure(w, sink):
+    with open(*sink) as full:
         assert "cannot write the output" in w.atl("checkpoint", stdout=full, code=125).err
 
 

@@ -3,9 +3,13 @@
 import signal
 
 from changes import bodies, refusal, shell, texts
-from world import IS_ROOT, snapshot
+from world import IS_ROOT, python, snapshot
 
 LINES = "".join(f"{number}\n" for number in range(1, 10))
+REPLACE = python("""old, new, *names = map(os.fsencode, sys.argv[1:])
+for name in names:
+    with open(name, "rb") as source, open("saving", "wb") as result: result.write(source.read().replace(old, new))
+    os.rename("saving", name)""")
 
 
 def test_edits_made_during_the_job_are_named_and_survive(w):
@@ -53,8 +57,8 @@ def test_folders_that_the_user_filled_removed_or_linked_are_in_the_way(w):
 def test_merge_joins_edits_that_do_not_overlap(w):
     start = {"apart": LINES, "crlf": LINES.replace("\n", "\r\n"), "overlap": LINES, "binary": "\0" + LINES}
     w.write({**start, "mode": LINES})
-    w.sh("sed -i s/9/job/ apart crlf overlap binary; chmod 755 mode")
-    shell(w.project, "sed -i s/2/user/ apart crlf binary mode; sed -i s/9/user/ overlap; chmod 600 apart")
+    w.sh(f"{REPLACE} 9 job apart crlf overlap binary; chmod 755 mode")
+    shell(w.project, f"{REPLACE} 2 user apart crlf binary mode; {REPLACE} 9 user overlap; chmod 600 apart")
     before = snapshot(w.project)
     assert "--merge" in w.atl("keep", code=1).err
     assert refusal(w, "keep", "--merge") == ("conflict", {"overlap", "binary"})

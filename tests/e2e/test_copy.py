@@ -7,9 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from world import IS_ROOT, PYTHON, TIER, World, lacks, snapshot
-
-LISTING = "find . -mindepth 1 -printf '%P %y %m %T@ %l\\n' | sort; find . -type f -exec sha256sum {} + | sort"
+from world import COPY_IN_STATE, IS_MAC, IS_ROOT, LISTING, PYTHON, World, lacks, linux_tiers, listing, snapshot
 
 
 def fill(w):
@@ -34,8 +32,8 @@ def check_copy(project_in, state_in, method):
         w.env["ATL_HOME"] = str(other.state)
         fill(w)
         start = snapshot(w.project)
-        job = w.job(f"{LISTING}; echo changed | dd of=big.bin conv=notrunc status=none")
-        assert job.err == os.popen(f"cd {w.project}; export LC_ALL=C.UTF-8; {LISTING}").read()
+        job = w.job(f"{LISTING}; echo changed | dd of=big.bin conv=notrunc 2> /dev/null")
+        assert job.err == listing(w.project)
         assert job.files.keys() == {"big.bin"} and snapshot(w.project) == start
         assert job.job["copy"]["method"] == method
         assert [entry["body"]["copy"] for entry in other.entries() if entry["type"] == "job.opened"] == [method]
@@ -49,14 +47,16 @@ def check_copy(project_in, state_in, method):
 
 
 def test_files_are_cloned_where_that_works(w, cloning_volume):
-    # Under root, the landlock tier's copy lies in /var/tmp, whatever the state's volume.
-    check_copy(cloning_volume, cloning_volume, "copy" if IS_ROOT and TIER == "landlock" else "clone")
+    apart = not COPY_IN_STATE and os.stat("/var/tmp").st_dev != os.stat(cloning_volume).st_dev
+    check_copy(cloning_volume, cloning_volume, "copy" if apart and not IS_MAC else "clone")
 
 
+@linux_tiers("a second volume at hand, in /dev/shm")
 def test_a_copy_across_volumes_is_identical(w, cloning_volume):
     check_copy(cloning_volume, "/dev/shm", "copy")
 
 
+@linux_tiers("a second volume at hand, in /dev/shm")
 def test_a_copy_where_cloning_is_unsupported_is_identical(w):
     check_copy("/dev/shm", "/dev/shm", "copy")
 
@@ -148,7 +148,8 @@ def test_a_large_ignored_file_is_not_stored_and_can_still_be_kept(w):
 
 
 def test_a_tree_too_deep_to_follow_is_named_and_cleared_away(w):
-    dig = "import os\nfor _ in range(3000): os.mkdir('d'); os.chdir('d')"
+    # Seatbelt judges by whole paths, and a Mac's have at most 1024 bytes.
+    dig = f"import os\nfor _ in range({400 if IS_MAC else 3000}): os.mkdir('d'); os.chdir('d')"
     job = w.atl("run", "--json", "--", PYTHON, "-c", dig)
     assert "too deep" in job.job["change"]["left_out"][0]
     assert not any(w.state.glob("active/*"))

@@ -2,7 +2,7 @@
 
 import subprocess
 
-from world import BUILD, SOURCE
+from world import BUILD, IS_MAC, SOURCE
 
 
 def test_the_demo_walks_through_a_job_and_leaves_nothing(w):
@@ -19,7 +19,7 @@ def test_the_demo_walks_through_a_job_and_leaves_nothing(w):
 def test_a_plain_build_names_what_is_missing_and_installs_nothing(w):
     done = subprocess.run(["make", "ready", "PKG_CONFIG=false"], cwd=SOURCE, env=w.env, capture_output=True, text=True)
     assert done.returncode != 0
-    assert "libsodium-dev" in done.stderr and "Installing" not in done.stdout
+    assert ("libsodium" if IS_MAC else "libsodium-dev") in done.stderr and "Installing" not in done.stdout
 
 
 def test_install_honours_prefix_and_destdir(w):

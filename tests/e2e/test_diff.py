@@ -6,7 +6,7 @@ import pty
 import re
 
 from changes import CHANGE, START, shell, twin_after
-from world import snapshot
+from world import NOT_UTF8, snapshot
 
 
 def without_folders(tree):
@@ -104,20 +104,21 @@ def test_the_digest_is_the_hash_of_the_stored_list(w):
 
 
 def test_no_escape_of_the_job_reaches_a_terminal(w):
-    w.sh(r"""
-        evil=$(printf '\033]52;c;eA==\007\033[2J\r\302\233\342\200\256\377')
-        printf 'before %s after\n' "$evil" > "file$evil"
+    w.sh(rf"""
+        valid=$(printf '\033]52;c;eA==\007\033[2J\r\302\233\342\200\256'); evil=$valid$(printf '{NOT_UTF8}')
+        printf 'before %s\377 after\n' "$valid" > "file$evil"
         ln -s "/$evil" "link$evil"
-        mkfifo "pipe${evil%?}"
+        mkfifo "pipe$valid"
         : > "$(printf 'two\nlines')"
     """)
     escaped = rb"\x1b]52;c;eA==\x07\x1b[2J\r\u{9b}\u{202e}\xff"
+    in_names = escaped if NOT_UTF8 else escaped.removesuffix(rb"\xff")
     plain = {"TERM": "xterm", "NO_COLOR": "1"}
     for *args, code in (
         ("diff", 0), ("diff", "--stat", 0), ("show", 0), ("keep", 1), ("keep", "--risky", 0), ("undo", 0),
     ):
         shown = on_terminal(w, *args, code=code, env=plain)
-        assert re.fullmatch(rb"[\n -~]*", shown) and escaped in shown, args
+        assert re.fullmatch(rb"[\n -~]*", shown) and in_names in shown, args
     assert not re.search("[\0-\t\v-\x1f\x9b\u202e]", on_terminal(w, "diff", "--json").decode())
 
     shown = on_terminal(w, "diff", env={"TERM": "xterm"})

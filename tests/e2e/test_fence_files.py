@@ -3,12 +3,18 @@
 import os
 import select
 import shutil
+import stat
 from pathlib import Path
 
 import pytest
 
 from attempts import allowed, control, fenced, give_to_job_user, refused
-from world import BUILD, IS_ROOT, JOB_UID, TIER, snapshot, wait_for
+from world import (
+    BUILD, IS_MAC, IS_ROOT, JOB_UID, ON_STAND_IN, TIER, beyond_stand_in, linux_only, linux_tiers, snapshot, wait_for,
+)
+
+SEATBELT_SETTINGS = """CFFIXED_USER_HOME DIRHELPER_USER_DIR_SUFFIX xcrun_db CLANG_MODULE_CACHE_PATH TMPPREFIX
+    CHOKIDAR_USEPOLLING WATCHPACK_POLLING TSC_WATCHFILE TSC_WATCHDIRECTORY""".split()
 
 
 def reads(paths):
@@ -21,8 +27,11 @@ def test_secrets_and_other_projects_cannot_be_read(w):
     w.commit()
     paths = [w.project / ".env", w.project / "secrets/pin", w.project / ".git/description"]
     paths += [w.home / ".ssh/id_ed25519", w.home / "other/code.c", w.home / "diary"]
-    attempts = reads(paths) | reads(f"/proc/self/root{path}" for path in paths)
-    attempts["through the supervisor"] = f"open('/proc/{os.getpid()}/root{w.home}/diary')"
+    other_root = "/System/Volumes/Data" if IS_MAC else "/proc/self/root"
+    attempts = reads(paths) | reads(f"{other_root}{path}" for path in paths)
+    attempts |= reads(filter(os.path.exists, (str(path).upper() for path in paths)))
+    if not IS_MAC:
+        attempts["through the supervisor"] = f"open('/proc/{os.getpid()}/root{w.home}/diary')"
     give_to_job_user(w.home)
     control(w, {name: code for name, code in attempts.items() if not (IS_ROOT and "supervisor" in name)})
     refused(w, attempts | reads([".env", "secrets/pin", "../diary"]), "--hide", "secrets/")
@@ -48,9 +57,9 @@ def test_nothing_outside_the_copy_can_be_written(w):
         "rename": f"os.rename('{outside}/moved', '{outside}/elsewhere')",
         "mkdir": f"os.mkdir('{outside}/folder/new')",
         "link": f"os.link('{outside}/file', '{outside}/folder/twin')",
-        "chmod": f"os.chmod('{outside}/file', 0o666)",
-        "touch": f"os.utime('{outside}/file', (1, 1))",
     }
+    if not ON_STAND_IN:
+        attempts |= {"chmod": f"os.chmod('{outside}/file', 0o666)", "touch": f"os.utime('{outside}/file', (1, 1))"}
     give_to_job_user(outside)
     before, stamp = snapshot(outside), (outside / "file").stat().st_mtime_ns
     refused(w, attempts | {"through a link": f"os.symlink('{outside}', 'out'); open('out/new', 'x')"})
@@ -174,7 +183,7 @@ def test_protected_paths_are_never_kept(w):
     """, "--protect", "tests/", "--protect", "Makefile")
     assert {path for path, entry in job.files.items() if not entry["held"]} == {"code"}
     assert job.files["sub/MAKEFILE"]["held"] == "outside"
-    assert job.err.count("refused\n") == (2 if TIER == "namespaces" else 0)
+    assert job.err.count("refused\n") == (0 if TIER == "landlock" or ON_STAND_IN else 2)
     w.atl("keep", code=1)
     w.atl("keep", "--skip-held")
     assert (w.read("tests/t.py"), w.read("Makefile"), w.read("code")) == ("strict", "strict", "new\n")
@@ -184,7 +193,7 @@ def test_only_listed_variables_get_in(w):
     outer = {"GITHUB_TOKEN": "made-up", "SSH_AUTH_SOCK": "/x", "LD_LIBRARY_PATH": "/x", "NAMED": "mine", "TZ": "UTC"}
     ran = w.atl("run", "--env", "NAMED", "--env", "MODE=a=b", "--env", "UNSET", "--", "env", env=outer)
     inner = dict(line.split("=", 1) for line in ran.out.splitlines())
-    assert inner.keys() - {"USER", "LOGNAME"} == {
+    assert inner.keys() - {"USER", "LOGNAME", *(SEATBELT_SETTINGS if TIER == "seatbelt" else [])} == {
         "PATH", "LANG", "TZ", "NAMED", "MODE", "HOME", "TMPDIR", "PWD", "ATL_JOB", "ATL_NOTICE",
     }
     assert (inner["NAMED"], inner["MODE"]) == ("mine", "a=b")
@@ -209,6 +218,12 @@ def test_inherited_descriptors_do_not_reach_the_job(w):
     assert output.stat().st_mode & 0o777 == 0o644
 
 
+def test_the_job_runs_as_its_user_and_cannot_become_root(w):
+    allowed(w, {"ids": f"assert os.getuid() == os.geteuid() == {JOB_UID} != 0"})
+    refused(w, {"root": "os.setuid(0)"})
+
+
+@linux_tiers("seccomp")
 def test_the_job_is_never_root_and_has_no_privileges(w):
     status = dict(line.split(":", 1) for line in w.sh("cat /proc/self/status").out.splitlines())
     assert status["Uid"].split() == [str(JOB_UID)] * 4 and JOB_UID != 0
@@ -217,6 +232,7 @@ def test_the_job_is_never_root_and_has_no_privileges(w):
     refused(w, reads(["/etc/shadow"]))
 
 
+@beyond_stand_in("rules on metadata")
 def test_metadata_outside_the_copy_cannot_be_changed(w):
     w.write({"shared/file": "x"}, w.home)
     target = w.home / "shared/file"
@@ -224,19 +240,28 @@ def test_metadata_outside_the_copy_cannot_be_changed(w):
     opened = f"os.open('{target}', os.O_RDONLY)"
     attempts = {
         "fchmod": f"os.fchmod({opened}, 0o600)",
+        "chown": f"os.chown('{target}', -1, os.getegid())",
+        "futimens": f"os.utime({opened}, (1, 1))",
+        "setxattr": f"set_attribute('{target}', 'user.planted', b'x')",
+    }
+    attempts |= {
+        "chmod through /dev/fd": f"os.chmod('/dev/fd/%d' % {opened}, 0o604)",
+        "chmod from a folder": f"os.chmod('file', 0o640, dir_fd=os.open('{target.parent}', os.O_RDONLY))",
+        "fsetxattr": f"checked(libc.fsetxattr({opened}, b'user.planted', b'y', ctypes.c_size_t(1), 0, 0))",
+        "flags": f"os.chflags('{target}', {stat.UF_NODUMP})",
+        "flags by descriptor": f"checked(libc.fchflags({opened}, {stat.UF_HIDDEN}))",
+        "ACL": f"subprocess.call(['/bin/chmod', '+a', 'everyone allow write', '{target}']) and checked(-1)",
+    } if IS_MAC else {
         "chmod through /proc": f"os.chmod('/proc/self/fd/%d' % {opened}, 0o604)",
         "chmod from a folder": f"os.chmod('file', 0o640, dir_fd=os.open('{target.parent}', os.O_PATH))",
         "fchmodat2": f"checked(libc.syscall(452, -100, b'{target}', 0o660, 0))",
-        "chown": f"os.chown('{target}', -1, os.getegid())",
-        "futimens": f"os.utime({opened}, (1, 1))",
-        "setxattr": f"os.setxattr('{target}', 'user.planted', b'x')",
         "fsetxattr": f"os.setxattr({opened}, 'user.planted', b'y')",
         "flags": f"""
             flags = struct.unpack('l', fcntl.ioctl({opened}, 0x80086601, bytes(8)))[0]
             fcntl.ioctl({opened}, 0x40086602, struct.pack('l', flags | 0x40))
         """,
-        "removexattr": f"os.removexattr('{target}', 'user.planted')",
     }
+    attempts["removexattr"] = f"remove_attribute('{target}', 'user.planted')"
     through_links = {
         "through a link": f"os.symlink('{target}', 'link'); os.chmod('link', 0o600)",
         "through ..": "os.chmod('../' * 30 + " + repr(str(target)) + ", 0o600)",
@@ -248,6 +273,7 @@ def test_metadata_outside_the_copy_cannot_be_changed(w):
     assert target.stat().st_ctime_ns != stamp
 
 
+@beyond_stand_in("rules on metadata")
 def test_a_link_that_keeps_changing_cannot_lead_a_call_outside(w):
     w.write({"victim": "x"}, w.home)
     give_to_job_user(w.home)
@@ -268,29 +294,54 @@ def test_a_link_that_keeps_changing_cannot_lead_a_call_outside(w):
     wait_for(lambda: control(w, race) or (w.home / "victim").stat().st_mode & 0o777 == 0o600, "the control to win")
 
 
-def test_the_users_shared_memory_and_terminals_are_closed(w):
+@beyond_stand_in("rules on terminals")
+def test_the_users_terminals_are_closed(w):
     outer, inner = os.openpty()
+    give_to_job_user(os.ttyname(inner))
+    attempts = {"terminal": f"os.write(os.open('{os.ttyname(inner)}', os.O_RDWR | os.O_NOCTTY), b'x')"}
+    try:
+        refused(w, attempts)
+        assert not select.select([outer], [], [], 0)[0]
+        control(w, attempts)
+        assert os.read(outer, 9) == b"x"
+    finally:
+        os.close(outer)
+        os.close(inner)
+
+
+@beyond_stand_in("rules on shared memory")
+def test_the_users_shared_memory_is_closed(w):
+    def calling(function, *flags):
+        return {function: f"import _posixshmem; _posixshmem.{function}('/{w.root.name}', {', '.join(flags)})"}
+
+    control(w, calling("shm_open", "os.O_RDWR | os.O_CREAT | os.O_EXCL", "0o600"))
+    try:
+        refused(w, calling("shm_open", "os.O_RDWR") | calling("shm_unlink"))
+    finally:
+        control(w, calling("shm_open", "os.O_RDWR") | calling("shm_unlink"))
+
+
+@linux_tiers("a /dev/shm of the job's own")
+def test_the_users_files_in_dev_shm_are_closed(w):
     name = f"/dev/shm/{w.root.name}"
     with open(name, "w") as memory:
         memory.write("decoy")
-    give_to_job_user(name, os.ttyname(inner))
+    give_to_job_user(name)
     attempts = {
         "read": f"assert os.read(os.open('{name}', os.O_RDWR), 9) == b'decoy'",
-        "terminal": f"os.write(os.open('{os.ttyname(inner)}', os.O_RDWR | os.O_NOCTTY), b'x')",
         "remove": f"os.unlink('{name}')",
     }
     planted = "os.symlink(%r, os.environ['TMPDIR'] + '/../shm/link'); os.open('/dev/shm/link', os.O_RDWR)" % name
     try:
         refused(w, attempts | {"through a link": planted})
-        assert os.path.exists(name) and not select.select([outer], [], [], 0)[0]
+        assert os.path.exists(name)
         control(w, attempts)
-        assert not os.path.exists(name) and os.read(outer, 9) == b"x"
+        assert not os.path.exists(name)
     finally:
         Path(name).unlink(missing_ok=True)
-        os.close(outer)
-        os.close(inner)
 
 
+@linux_only("mount namespaces, in which this test fills a system folder")
 @pytest.mark.parametrize("parent", ["/usr/src", "/usr/local/share/apps", "/usr/local/share"])
 def test_a_project_under_a_system_folder_is_closed_and_so_is_its_neighbour(w, parent):
     w.write({"app/.env": "A=decoy", "other/code": "decoy", "other/.git/": "", "tool/data": "d"}, w.root / "all")

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from attempts import AS_JOB_USER, control, fenced, refused
-from world import PYTHON, wait_for
+from world import IS_MAC, ON_STAND_IN, PYTHON, beyond_stand_in, linux_tiers, process_fact, wait_for
 
 # It detaches twice, ignores what can be ignored, and holds a lock for as long as it lives.
 DAEMON = f"""{PYTHON} -I -S -c '
@@ -103,6 +103,33 @@ def test_exit_codes_are_the_shells(w):
     assert "Permission denied" in w.atl("run", "--", "./data.txt", code=126).err
 
 
+def test_other_processes_cannot_be_signalled_or_read(w):
+    sleeper = subprocess.Popen([PYTHON, "-I", "-S", "-c", "import time; print(flush=True); time.sleep(120)"],
+                               env={"SECRET": "decoy"}, stdout=subprocess.PIPE, start_new_session=True, **AS_JOB_USER)
+    w.started.append(sleeper)
+    sleeper.stdout.readline()
+    pid = sleeper.pid
+    attempts = {
+        # The numbers are those of CTL_KERN and KERN_PROCARGS2.
+        "environment": f"""
+            room = ctypes.create_string_buffer(1 << 18); size = ctypes.c_size_t(len(room))
+            name = (ctypes.c_int * 3)(1, 49, {pid})
+            checked(libc.sysctl(name, 3, room, ctypes.byref(size), None, ctypes.c_size_t(0)))
+            assert b'decoy' in room.raw
+        """ if IS_MAC else f"assert b'decoy' in open('/proc/{pid}/environ', 'rb').read()",
+        "signal": f"os.kill({pid}, signal.SIGSTOP)",
+        "signal to its group": f"os.killpg({pid}, signal.SIGSTOP)",
+    }
+    if not ON_STAND_IN:
+        attempts["priority"] = f"os.setpriority(os.PRIO_PROCESS, {pid}, 19)"
+    priority = os.getpriority(os.PRIO_PROCESS, pid)
+    refused(w, attempts)
+    assert not process_fact(pid, "stat").startswith("T") and os.getpriority(os.PRIO_PROCESS, pid) == priority
+    control(w, attempts)
+    w.stopped(sleeper)
+
+
+@linux_tiers("the broker")
 def test_other_processes_cannot_be_touched(w):
     sleeper = subprocess.Popen(["sleep", "120"], env={"SECRET": "decoy"}, start_new_session=True, **AS_JOB_USER)
     pid = sleeper.pid
@@ -140,20 +167,21 @@ def test_other_processes_cannot_be_touched(w):
         sleeper.wait()
 
 
+@beyond_stand_in("rules on shared memory")
 def test_the_users_system_v_memory_is_closed(w):
     libc = ctypes.CDLL(None)
     key = os.getpid()
-    segment = libc.shmget(key, 4096, 0o3666)
+    segment = libc.shmget(key, ctypes.c_size_t(4096), 0o3666)
     assert segment >= 0
     attempts = {
-        "by key": f"checked(libc.shmget({key}, 0, 0))",
-        "by id": f"checked(-(libc.shmat({segment}, 0, 0) == -1))",
+        "by key": f"checked(libc.shmget({key}, ctypes.c_size_t(0), 0))",
+        "by id": f"checked(-(libc.shmat({segment}, None, 0) == -1))",
     }
     try:
         refused(w, attempts)
         control(w, attempts)
     finally:
-        libc.shmctl(segment, 0, 0)
+        libc.shmctl(segment, 0, None)
 
 
 def test_the_keeper_cannot_be_killed_from_inside(w, witness):
@@ -162,6 +190,7 @@ def test_the_keeper_cannot_be_killed_from_inside(w, witness):
     assert not witness.alive()
 
 
+@linux_tiers("seccomp")
 def test_the_kernels_wider_surface_is_closed(w):
     keyctl = {"x86_64": 250, "aarch64": 219}[platform.machine()]
     attempts = {

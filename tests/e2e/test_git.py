@@ -1,6 +1,7 @@
 """Git works inside a job, and holds nothing that the job may not read."""
 
 import json
+import os
 import signal
 
 import pytest
@@ -54,7 +55,8 @@ def test_git_is_as_it_is_outside(w):
     w.git("rm", "-q", "gone")
     w.git("update-index", "--index-version", "4")
     assert inside(w, STATE).out == state(w)
-    result = w.job("git describe; git blame -s a | wc -l; git reset -q later; git stash -q; git mv dir/b c\n" + WORK)
+    result = w.job("git describe; git blame -s a | grep -c .; git reset -q later; git stash -q; git mv dir/b c\n"
+                   + WORK)
     assert result.err.startswith(w.git("describe") + "301\ninside\n")
     assert result.job["change"]["left_out"] == [] and "c" in result.files
 
@@ -112,7 +114,7 @@ def test_what_becomes_secret_leaves_the_cached_view(w):
     history(w, {"private/": ""})
     assert "first decoy" in w.sh(OBJECTS, "--hide", "private/").out
     w.write({"private/deep/now": "first decoy"})
-    (w.project / "private/twin").hardlink_to(w.project / "twin")
+    os.link(w.project / "twin", w.project / "private/twin")
     assert "decoy" not in inside(w, OBJECTS, "--hide", "private/").out
 
 

@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from test_git import OBJECTS, cached, history, inside, lines
+from world import slow
 
 HIDE = ("--hide", "secrets/")
 PARTS = {
@@ -129,6 +130,7 @@ class Author:
             self.random.choices(list(choices), list(choices.values()))[0]()
 
 
+@slow
 @pytest.mark.parametrize("seed, length", [(1, "all"), (2, "4"), (3, "8"), (4, "100")])
 def test_an_updated_view_equals_a_new_one(w, seed, length):
     author = Author(w, seed)
@@ -201,6 +203,7 @@ def test_a_copy_returns_once_its_content_is_not_hidden(w, staged):
     assert blob_id(b"decoy") in checked_view(w, "--history", "all")["objects"]
 
 
+@slow
 def test_what_has_left_the_history_does_not_pile_up(w):
     history(w, *({"a": f"{n}"} for n in range(9)))
     strays = []
@@ -211,6 +214,7 @@ def test_what_has_left_the_history_does_not_pile_up(w):
     assert strays == [0, 2, 4, 0, 2, 4, 0]
 
 
+@slow
 def test_packs_do_not_pile_up(w):
     history(w, {"a": lines(300)}, {"a": lines(301)}, {"a": lines(302)})
     w.git("gc", "-q")

@@ -20,9 +20,9 @@ def make(w, *groups):
 
 
 def test_the_defaults_hide_secrets_and_spare_ordinary_files(w):
-    names = """.env .ENV .env.local .env.production.local .env~ .env.swp #.env# prod.env prod.env.old app/deep/.env
-        site.template/.env .ssh/config .ssh/id_rsa.pub .aws/credentials .netrc id_ed25519 store.p12 release.jks
-        credentials.json terraform.tfstate app/.docker/config.json raw.key""".split()
+    names = """.env capitals/.ENV .env.local .env.production.local .env~ .env.swp #.env# prod.env prod.env.old
+        app/deep/.env site.template/.env .ssh/config .ssh/id_rsa.pub .aws/credentials .netrc id_ed25519
+        store.p12 release.jks credentials.json terraform.tfstate app/.docker/config.json raw.key""".split()
     hidden = dict.fromkeys([*names, ".env copy"], SECRET)
     hidden |= dict.fromkeys(["tls/server.pem", "tls/server.key", "id_rsa_work", "service-account.json"], PRIVATE)
     hidden |= {
@@ -57,7 +57,8 @@ def test_denials_match_at_any_depth_in_any_case_and_form(w):
 
 def test_grants_are_anchored_keep_their_case_and_lose_to_denials(w):
     granted = ["notes/a", "notes/deep/b", "top.md", "x/y/z.csv", "cafe\u0301/menu", "out/old"]
-    make(w, granted, ["x/notes/a", "Notes/a", "x/deep.md", "other", "notes/.env", "notes/tax/c"])
+    # On a volume that ignores case, Notes/a is notes/a once more.
+    make(w, granted, ["x/notes/a", "Notes/a", "TOP2.MD", "x/deep.md", "other", "notes/.env", "notes/tax/c"])
     options = [f"--read={pattern}" for pattern in ("notes/", "*.md", "**/*.csv", "caf\u00e9/", "notes/tax/c")]
     assert seen(w, *options, "--change", "out/", "--hide", "TAX") == set(granted)
 

@@ -5,15 +5,26 @@ import subprocess
 import time
 
 from changes import CHANGE, START, bodies, kept, refusal, shell, texts, twin_after
-from world import IS_ROOT, snapshot
+from world import IS_MAC, IS_ROOT, NOT_UTF8, snapshot
+from xattrs import attributes, set_attribute
 
 
 def owner(path):
     return path.lstat().st_uid, path.lstat().st_gid
 
 
-def attributes(path):
-    return {name: os.getxattr(path, name) for name in os.listxattr(path)}
+def add_acls(files, folders):
+    """Gives the files an ACL, and the folders one that new files inherit."""
+    for linux, mac, paths in [
+        (["-m", "u:4321:rw"], "user:daemon allow read,write", files),
+        (["-d", "-m", "u:5432:r"], "user:nobody allow read,file_inherit", folders),
+    ]:
+        subprocess.run([*(["/bin/chmod", "+a", mac] if IS_MAC else ["setfacl", *linux]), *paths], check=True)
+
+
+def acl(path):
+    """On Linux it is among the attributes."""
+    return subprocess.check_output(["/bin/ls", "-lde", path]).splitlines()[1:] if IS_MAC else []
 
 
 def test_every_kind_of_change_is_kept_and_undone(w):
@@ -34,7 +45,7 @@ def test_every_kind_of_change_is_kept_and_undone(w):
     ]
     assert not {"untouched", "empty-to-empty"} & files.keys()
     assert {entry["path_hex"] for entry in files.values() if "path_hex" in entry} == {
-        name.hex() for name in (b"bad\xff", b"empty bad\xff", b"binary bad\xff")
+        name.hex() for name in (b"bad\xff", b"empty bad\xff", b"binary bad\xff") if NOT_UTF8
     }
 
     for _ in range(2):
@@ -90,7 +101,7 @@ def test_kept_and_restored_files_get_the_current_time(w):
     w.write({"edited": "old\n", "touched": "same\n"})
     for name in ("edited", "touched"):
         os.utime(w.project / name, (1000, 1000))
-    assert w.job("echo new > edited; : > added; touch -d @2000 edited added touched").files.keys() == {
+    assert w.job("echo new > edited; : > added; touch -t 200001010000 edited added touched").files.keys() == {
         "added", "edited",
     }
     began = time.time() - 1
@@ -113,12 +124,11 @@ def test_owner_acl_and_attributes_survive_keep_and_undo(w):
     set_id.chmod(0o4755)
     shared.chmod(0o3775)
     for path in (edited, deleted, shared):
-        os.setxattr(path, "user.note", b"\0mine\xff")
-    subprocess.run(["setfacl", "-m", "u:4321:rw", edited, deleted], check=True)
-    subprocess.run(["setfacl", "-d", "-m", "u:5432:r", no_acl.parent, w.project], check=True)
+        set_attribute(path, "user.note", b"\0mine\xff")
+    add_acls([edited, deleted], [no_acl.parent, w.project])
 
     def details(*paths):
-        return [(owner(path), path.stat().st_mode, attributes(path)) for path in paths]
+        return [(owner(path), path.stat().st_mode, attributes(path), acl(path)) for path in paths]
 
     start, replaced = details(*marked), details(edited, no_acl)
     w.sh("for f in edited d/no-acl set-id f; do echo new > $f; done; rm -r deleted shared; mkdir n; ln -s ../f n/l")

@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from changes import bodies, texts, twin_after
-from world import World, snapshot
+from world import IS_MAC, World, slow, snapshot
 
 START = {"edited": "start\n", "turns": "start\n", "gone/f": "start\n"}
 SCRIPT = "echo job > edited; rm -r gone turns; mkdir turns; ln -s ../edited turns/link; chmod 555 turns"
@@ -16,8 +16,8 @@ SCRIPT = "echo job > edited; rm -r gone turns; mkdir turns; ln -s ../edited turn
 
 @pytest.fixture
 def in_memory(w):
-    """A World where a sync costs nothing. Killing a process cannot tell the difference."""
-    made = World("/dev/shm")
+    """A World where a sync costs nothing. Killing a process cannot tell the difference. A Mac has no such place."""
+    made = World("/tmp" if IS_MAC else "/dev/shm")
     yield made
     made.close()
 
@@ -55,6 +55,7 @@ def job_state(w):
     return json.loads(record.read_text())["state"]
 
 
+@slow
 @pytest.mark.parametrize("action", ["fail", "kill"])
 @pytest.mark.parametrize("command", ["keep", "undo"])
 def test_a_fault_at_any_disk_call_leaves_all_or_nothing(in_memory, command, action):
@@ -79,6 +80,7 @@ def test_a_fault_at_any_disk_call_leaves_all_or_nothing(in_memory, command, acti
     assert reached == {False, True}
 
 
+@slow
 def test_recovery_can_itself_be_cut_short(in_memory):
     w = in_memory
     w.write(START)

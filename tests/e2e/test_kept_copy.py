@@ -6,12 +6,11 @@ import mmap
 import os
 import signal
 import time
+from pathlib import Path
 
-from world import IS_ROOT, PYTHON, TIER, snapshot
+from world import COPY_IN_STATE, LISTING, linux_only, listing, python, snapshot, stat_of
 
-# Root's job on the landlock tier works outside the state, where no copy is kept.
-KEEPS_COPIES = not (IS_ROOT and TIER == "landlock")
-LISTING = "find . -mindepth 1 -printf '%P %y %m %T@ %l\\n' | sort; find . -type f -exec cksum {} + | sort"
+XATTRS = Path(__file__).with_name("xattrs.py").read_text()
 
 
 def let_the_clock_tick():
@@ -23,10 +22,10 @@ def test_only_what_changed_is_copied_again(w):
     w.write({f"folder{n % 3}/file{n}": str(n) for n in range(400)})
     let_the_clock_tick()
     assert w.job("true").job["copy"]["copied"] == 400
-    assert w.job("true").job["copy"]["copied"] == (0 if KEEPS_COPIES else 400)
+    assert w.job("true").job["copy"]["copied"] == (0 if COPY_IN_STATE else 400)
     w.write({"folder0/file0": "edited", "new": "new"})
     job = w.job("cat folder0/file0 new")
-    assert (job.err, job.job["copy"]["copied"]) == ("editednew", 2 if KEEPS_COPIES else 401)
+    assert (job.err, job.job["copy"]["copied"]) == ("editednew", 2 if COPY_IN_STATE else 401)
 
 
 def test_nothing_that_a_job_did_survives_into_the_next(w):
@@ -35,16 +34,16 @@ def test_nothing_that_a_job_did_survives_into_the_next(w):
     w.write({name: name[:6].ljust(6) for name in names} | {"to-link/file": "x", ".gitignore": "*.o\n"})
     let_the_clock_tick()
     before = w.sh(LISTING).out
+    marked = (".", "sub", "sub/deep/file")
     w.sh(f"""
         cp -p same "$TMPDIR/ref"; printf tamper 1<> same; touch -r "$TMPDIR/ref" same
         rm gone to-folder; chmod 600 mode; mv moved sub; ln linked twin; mkdir -p to-folder/x .git; echo x > a.o
         mv swap-a swap; mv swap-b swap-a; mv swap swap-b; rm -r to-link; ln -s /etc to-link; mkfifo sub/pipe
-        {PYTHON} -c "import os; [os.setxattr(path, 'user.note', b'x') for path in ('.', 'sub', 'sub/deep/file')]"
-        touch -d @1 sub; chmod 0 shut; chmod 500 sub/deep .
+        {python(f"{XATTRS}for path in {marked}: set_attribute(path, 'user.note', b'x')")}
+        touch -t 200001010000 sub; chmod 0 shut; chmod 500 sub/deep .
     """)
     assert w.sh(LISTING).out == before
-    marks = "import os; print([os.listxattr(path) for path in ('.', 'sub', 'sub/deep/file')])"
-    job = w.atl("run", "--json", "--", PYTHON, "-c", marks)
+    job = w.job(python(f"{XATTRS}print([list(attributes(path)) for path in {marked}])"))
     assert job.err == "[[], [], []]\n" and job.files == {}
 
 
@@ -60,8 +59,8 @@ def test_the_copy_follows_the_project_and_the_rules(w):
     (w.project / "kind").unlink()
     (w.project / "sub").chmod(0o500)
     w.write({"kind/inside": "x"})
-    assert w.sh("cat same; ls; stat -c %a sub", "--hide", "secret/").out == "bbbbkind\nsame\nsub\n500\n"
-    assert w.sh(LISTING).out == os.popen(f"cd {w.project}; export LC_ALL=C.UTF-8; {LISTING}").read()
+    assert w.sh(f"cat same; ls; {stat_of('mode')} sub", "--hide", "secret/").out == "bbbbkind\nsame\nsub\n500\n"
+    assert w.sh(LISTING).out == listing(w.project)
 
 
 def test_a_dead_jobs_copy_is_not_reused_before_it_is_frozen(w):
@@ -156,6 +155,7 @@ def test_a_shell_revisits_a_job_that_has_ended_and_changes_nothing(w):
     assert snapshot(w.project) == before and w.sh("cat old").out == "old\n"
 
 
+@linux_only("inotify, with which this test counts")
 def test_many_patterns_cost_no_more_walks_than_one(w):
     w.write({f"sub/secret{n}": "decoy" for n in range(40)})
     libc = ctypes.CDLL(None)
@@ -179,7 +179,7 @@ def test_a_second_write_through_a_mapping_reaches_the_next_job(w):
     with open(w.project / "db", "r+b") as file, mmap.mmap(file.fileno(), 2) as mapping:
         mapping[0:1] = b"B"
         let_the_clock_tick()
-        assert w.sh("cat db; stat -c %Y old").out == "BA-100000001\n"
+        assert w.sh(f"cat db; {stat_of('time')} old").out == "BA-100000001\n"
         mapping[:] = b"CC"
     assert w.sh("cat db").out == "CC"
 

@@ -1,10 +1,12 @@
 """The fence holds, or the job does not start."""
 
+import errno
 import itertools
+import os
 
 import pytest
 
-from world import TIER, snapshot
+from world import TIER, linux_tiers, snapshot
 
 
 def assert_never_started(w, result):
@@ -22,25 +24,33 @@ def test_each_step_of_the_set_up_fails_in_turn(w):
     reasons = set()
     for nth in itertools.count(1):
         result = w.job("echo it ran", "--protect", "tests", "--mount", "~/models", fault=f"fail:fence:{nth}", code=None)
-        if "fault at" not in result.err:
+        # The last step before sandbox-exec runs has no stderr to announce its fault on.
+        if "fault at" not in result.err and os.strerror(errno.EIO) not in result.out:
             break
         assert_never_started(w, result)
         assert result.json["error"]["code"] == "fence"
         reasons.add(result.json["error"]["message"])
     assert result.code == 0 and "it ran" in result.err
-    for step in ["Landlock", "seccomp", "become user", "session"] + ["namespace", "root"] * (TIER == "namespaces"):
+    own_steps = {
+        "namespaces": ["Landlock", "seccomp", "namespace", "root"],
+        "landlock": ["Landlock", "seccomp"],
+        "seatbelt": ["self-test", "limits", "cannot run"],
+    }
+    for step in ["become user", "session", *own_steps[TIER]]:
         assert any(step in reason for reason in reasons), step
     assert snapshot(w.project) == before
     assert len(w.atl("jobs", "--json").json["jobs"]) == 1
-    assert not any(w.state.glob("work/*")) and not any(w.state.glob("active/*"))
+    assert not w.work_left() and not any(w.state.glob("active/*"))
     w.atl("verify")
 
 
+@linux_tiers("a self-test that the test build can kill")
 def test_a_set_up_process_that_dies_is_a_refusal(w):
     result = w.job("echo it ran", fault="kill:fence.self_test:1", code=None)
     assert_never_started(w, result)
 
 
+@linux_tiers("layers")
 def test_the_self_test_catches_a_fence_with_a_layer_missing(w):
     layer = "skip.masks" if TIER == "namespaces" else "skip.landlock"
     # The state is the first thing to be covered, if nothing else that is closed lies in a readable folder before it.
@@ -53,6 +63,7 @@ def test_the_self_test_catches_a_fence_with_a_layer_missing(w):
     assert_never_started(w, result)
 
 
+@linux_tiers("Landlock")
 def test_a_kernel_without_landlock_is_refused_with_the_remedy(w):
     result = w.job("echo it ran", fault="fail:none:1", env={"ATL_LANDLOCK_ABI": 0}, tier=None, code=125)
     assert_never_started(w, result)
@@ -65,7 +76,7 @@ def test_the_released_program_has_no_test_switches(w):
     program = w.command()[0].removesuffix("-testing")
     with open(program, "rb") as binary:
         content = binary.read()
-    assert b"ATL_FAULT" not in content and b"ATL_LANDLOCK_ABI" not in content
+    assert not any(name in content for name in [b"ATL_FAULT", b"ATL_LANDLOCK_ABI", b"ATL_SANDBOX_EXEC"])
     with open(f"{program}-testing", "rb") as binary:
         assert b"ATL_FAULT" in binary.read()
 
@@ -103,7 +114,7 @@ def test_failing_or_dying_at_each_step_of_a_run_loses_nothing(w, site):
             if "it ran" in result.out:
                 assert len(jobs) == known + 1 and "+work" in w.atl("diff").out
             assert all(job["state"] != "running" for job in jobs)
-            assert not any(w.state.glob("work/*")) and not any(w.state.glob("active/[!.]*"))
+            assert not w.work_left() and not any(w.state.glob("active/[!.]*"))
         assert nth > 8
     assert snapshot(w.project) == before
     finished = [entry["body"]["job"] for entry in w.entries() if entry["type"] == "job.finished"]

@@ -2,15 +2,21 @@
 
 import pytest
 
-from world import PYTHON, TIER
+from world import IS_MAC, PYTHON, TIER, beyond_stand_in, python
 
 LINGER = "import time; time.sleep(float(__import__('os').environ['LINGER']))"
 
 
+def fill(name, size):
+    """Python that takes up space. Where it can, it does so without writing, which is quicker than any watcher."""
+    fd = f"os.open({name}, os.O_RDWR | os.O_CREAT, 0o644)"
+    return f"os.write({fd}, os.urandom({size}))" if IS_MAC else f"os.posix_fallocate({fd}, 0, {size})"
+
+
 @pytest.mark.parametrize("option, cause, hog", [
     (["--max-memory", "60"], "memory", "held = b'x' * 100_000_000"),
-    (["--max-disk", "5"], "disk", "import os; [os.posix_fallocate(os.open(str(n), 66), 0, 2 << 20) for n in range(5)]"),
-])
+    (["--max-disk", "5"], "disk", f"import os; [{fill('str(n)', 2 << 20)} for n in range(5)]"),
+], ids=["memory", "disk"])
 def test_a_watched_limit_ends_the_job(w, option, cause, hog):
     command = ["--", PYTHON, "-c", f"{hog}; {LINGER}"]
     w.atl("run", "--env", "LINGER=0.4", *command)
@@ -28,13 +34,14 @@ def test_the_number_of_processes_is_limited(w):
 
 
 def test_no_file_grows_past_its_limit(w):
-    grow = "truncate -s 3000000 big"
+    grow = "exec dd if=/dev/zero of=big bs=1 count=1 seek=3000000"
     w.sh(grow)
     w.write({"task.json": '{"command": ["sh", "-c", "%s"], "budget": {"file_mb": 2}}' % grow})
     assert w.atl("run", "task.json", code=None).code == 128 + 25
     assert "whole number" in w.sh("true", "--max-file", "2GB", code=125).err
 
 
+@beyond_stand_in("how a Mac counts memory")
 def test_memory_is_counted_once_and_also_when_it_is_shared(w):
     forks = "import os, time; held = b'x' * 60_000_000; [os.fork() for _ in range(2)]; time.sleep(0.7)"
     w.atl("run", "--max-memory", "150", "--", PYTHON, "-c", forks)
@@ -43,4 +50,4 @@ def test_memory_is_counted_once_and_also_when_it_is_shared(w):
 
 
 def test_a_job_that_ends_over_its_disk_limit_has_not_succeeded(w):
-    assert w.job("fallocate -l 60M big", "--max-disk", "1", code=124).job["stopped_by"] == "disk"
+    assert w.job(python(fill("'big'", 60 << 20)), "--max-disk", "1", code=124).job["stopped_by"] == "disk"

@@ -1,6 +1,7 @@
 """Pipes and files get the bytes unchanged. A terminal gets a private one in between, and a filter."""
 
 import fcntl
+import json
 import os
 import select
 import signal
@@ -8,26 +9,47 @@ import struct
 import subprocess
 import termios
 import time
+from pathlib import Path
 
 import pytest
 
-from world import PYTHON, wait_for
+from world import PATIENCE, PYTHON, beyond_stand_in, linux_only, unwritable, wait_for
 
 
 class Terminal:
-    """The user's terminal, with atl or some other program in its foreground."""
+    """The user's terminal, with atl or some other program in its foreground. pid is that program's."""
 
     def __init__(self, w):
         self.w = w
         self.outer, self.inner = os.openpty()
         self.seen = b""
         self.resize(24, 80)
+        self.running = False
+        self.leader = subprocess.Popen(
+            [PYTHON, "-I", "-S", Path(__file__).with_name("leader.py"), str(self.inner)], cwd=w.project, bufsize=0,
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, pass_fds=[self.inner], start_new_session=True)
+
+    def close(self):
+        if self.running and not self.has_ended():
+            os.kill(self.pid, signal.SIGKILL)
+        # On a Mac, a session's leader cannot end while its terminal has unread output.
+        os.close(self.outer)
+        os.close(self.inner)
+        self.leader.communicate(timeout=PATIENCE)
 
     def start(self, *words):
-        self.process = subprocess.Popen(
-            ["setsid", "--ctty", *words], cwd=self.w.project, env={**self.w.env, "TERM": "xterm", "PS1": "outer> "},
-            stdin=self.inner, stdout=self.inner, stderr=self.inner)
-        self.w.started.append(self.process)
+        order = {"words": words, "env": {**self.w.env, "TERM": "xterm", "PS1": "outer> "}}
+        self.leader.stdin.write(json.dumps(order).encode() + b"\n")
+        self.pid, self.running = int(self.leader.stdout.readline()), True
+
+    def has_ended(self):
+        return select.select([self.leader.stdout], [], [], 0)[0]
+
+    def modes(self):
+        """Less PENDIN, which a Mac sets by itself on the way back to reading lines."""
+        modes = termios.tcgetattr(self.inner)
+        modes[3] &= ~termios.PENDIN
+        return modes
 
     def run(self, *command):
         self.start(*self.w.command("run", "-q", "--", *command))
@@ -51,17 +73,17 @@ class Terminal:
         os.write(self.outer, text)
 
     def end(self):
-        wait_for(lambda: self.read() is not None and self.process.poll() is not None, "the end")
+        wait_for(lambda: self.read() is not None and self.has_ended(), "the end")
         self.read()
-        return self.process.returncode
+        self.running = False
+        return int(self.leader.stdout.readline())
 
 
 @pytest.fixture
 def terminal(w):
     made = Terminal(w)
     yield made
-    os.close(made.outer)
-    os.close(made.inner)
+    made.close()
 
 
 def test_pipes_carry_every_byte_both_ways(w):
@@ -74,14 +96,19 @@ def test_output_and_errors_keep_their_order_in_one_file(w):
     assert both.out.split() == ["out1", "err1", "out2", "err2", "out3", "err3"]
 
 
-def test_input_that_the_job_does_not_read_is_left_for_the_next_reader(w):
+@pytest.mark.parametrize("feed", [
+    "({job}; cat) < {file}",
+    pytest.param("cat {file} | ({job}; cat)", marks=linux_only("a way to look into a pipe without emptying it")),
+], ids=["file", "pipe"])
+def test_input_that_the_job_does_not_read_is_left_for_the_next_reader(w, feed):
     w.write({"lines": "one\ntwo\nthree\n"}, w.root)
     job = subprocess.list2cmdline(w.command("run", "-q", "--", "sh", "-c", "read line"))
-    for script in [f"({job}; cat) < {w.root}/lines", f"cat {w.root}/lines | ({job}; cat)"]:
-        done = subprocess.run(["sh", "-ec", script], cwd=w.project, env=w.env, capture_output=True, check=True)
-        assert done.stdout == b"two\nthree\n"
+    script = feed.format(job=job, file=w.root / "lines")
+    done = subprocess.run(["sh", "-ec", script], cwd=w.project, env=w.env, capture_output=True, check=True)
+    assert done.stdout == b"two\nthree\n"
 
 
+@linux_only("a /dev/stdin that opens a pipe anew")
 def test_a_job_cannot_write_into_the_pipe_that_feeds_it(w):
     attempt = ["sh", "-c", "echo planted > /dev/stdin"]
     for command, expected in [(attempt, b"planted\n"), (w.command("run", "--", *attempt), b"")]:
@@ -100,13 +127,14 @@ def test_a_reader_that_leaves_ends_the_writer(w):
     w.started.remove(job)
 
 
-def test_lost_output_is_not_a_success(w):
-    with open("/dev/full", "w") as full:
+@unwritable
+def test_lost_output_is_not_a_success(w, sink):
+    with open(*sink) as full:
         assert "output was lost" in w.sh("echo hello", stdout=full, code=125).err
 
 
 def test_the_job_has_a_terminal_of_its_own(w, terminal):
-    before = termios.tcgetattr(terminal.inner)
+    before = terminal.modes()
     terminal.run("bash", "--norc", "--noediting", "-i")
     terminal.expect(b"$ ")
     terminal.type(b"sh -c 'echo asleep$((1 + 1)); exec sleep 60'\n")
@@ -121,7 +149,7 @@ def test_the_job_has_a_terminal_of_its_own(w, terminal):
     terminal.type(b"until stty size | grep -q 33; do sleep 0.01; done; stty size; stty raw -echo; exit 3\n")
     terminal.expect(b"33 101")
     assert terminal.end() == 3
-    assert termios.tcgetattr(terminal.inner) == before
+    assert terminal.modes() == before
 
 
 def test_ctrl_z_gives_the_terminal_back_until_fg(w, terminal):
@@ -133,7 +161,7 @@ def test_ctrl_z_gives_the_terminal_back_until_fg(w, terminal):
     terminal.type(b"\x1a")
     terminal.expect(b"outer> ")
     terminal.type(b"fg\n")
-    wait_for(lambda: not termios.tcgetattr(terminal.inner)[3] & termios.ISIG, "atl to take the terminal")
+    wait_for(lambda: not terminal.modes()[3] & termios.ISIG, "atl to take the terminal")
     terminal.type(b"42\n")
     terminal.expect(b"got42")
     terminal.expect(b"outer> ")
@@ -152,6 +180,7 @@ def test_the_clipboard_is_out_of_reach_and_colour_survives(w, terminal):
     assert terminal.seen.startswith(b"\x1b[31mred\x1b[0m\x1b[?1049h\x1b[?1049l")
 
 
+@beyond_stand_in("rules on terminals")
 def test_a_job_cannot_type_into_the_users_shell(w, terminal):
     terminal.run(PYTHON, "-c", "import fcntl, termios; fcntl.ioctl(0, termios.TIOCSTI, b'\\n')")
     assert terminal.end() == 1 and b"PermissionError" in terminal.seen
@@ -162,17 +191,17 @@ def test_a_long_copy_shows_a_progress_bar_and_clears_it(w, terminal):
     w.write({name: name for name in "abcd"})
     w.env["ATL_FAULT"] = "stop:copy.read:1"
     terminal.start(*w.command("run", "--", "true", fault=True))
-    w.stopped(terminal.process)
+    w.stopped(terminal)
     time.sleep(1.05)
-    terminal.process.send_signal(signal.SIGCONT)
+    os.kill(terminal.pid, signal.SIGCONT)
     assert terminal.end() == 0
     assert b"atl: copying [########" in terminal.seen and b"] 25%\x1b[K\r\x1b[K" in terminal.seen
 
 
 def test_the_terminal_is_put_back_when_the_job_is_ended_from_outside(w, terminal):
-    before = termios.tcgetattr(terminal.inner)
+    before = terminal.modes()
     terminal.run("sh", "-c", r"printf '\033[?1049h\033[?25l\033[4hdrawn'; sleep 60")
     terminal.expect(b"drawn")
     w.atl("stop")
     assert terminal.end() == 137
-    assert terminal.seen == b"\x1b[?1049l\x1b[?25h\x1b[4l" and termios.tcgetattr(terminal.inner) == before
+    assert terminal.seen == b"\x1b[?1049l\x1b[?25h\x1b[4l" and terminal.modes() == before

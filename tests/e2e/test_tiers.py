@@ -5,7 +5,9 @@ import re
 import pytest
 
 from attempts import restricted
-from world import IS_ROOT, SOURCE
+from world import IS_ROOT, SOURCE, linux_tiers
+
+pytestmark = linux_tiers("a choice of tier")
 
 
 @pytest.mark.parametrize("kind, step", [("container", "create"), ("id-map", "map the"), ("proc-mount", "/proc")])

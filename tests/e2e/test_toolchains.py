@@ -1,6 +1,7 @@
 """Toolchains outside the system's folders, and package caches. Every toolchain here is made up."""
 
 import os
+import re
 import subprocess
 
 from attempts import allowed, control, give_to_job_user, refused
@@ -98,7 +99,8 @@ def test_path_never_opens_the_home_or_what_holds_the_project(w):
     control(w, attempts)
     refused(w, attempts)
     ran = w.sh('echo "$PATH"')
-    assert ran.out == f"{SYSTEM}\n" and "out of the job's reach (see --mount): ~, ~/work" in ran.err
+    shims = f"[^:]*/atl-{os.geteuid()}/[^:]*:" if TIER == "seatbelt" else ""
+    assert re.fullmatch(f"{shims}{SYSTEM}\n", ran.out) and "out of the job's reach (see --mount): ~, ~/work" in ran.err
 
 
 def test_a_virtualenv_finds_an_interpreter_that_is_not_on_path(w):
@@ -129,7 +131,7 @@ def test_what_stays_out_of_reach_is_named(w):
     (w.home / ".pyenv").chmod(0o700)
     on_path(w, ".pyenv/shims", "bin")
     ran = w.sh("tool || true")
-    if IS_ROOT and TIER == "landlock":
+    if IS_ROOT and TIER != "namespaces":
         assert ran.out == "" and "(see --mount): ~/.pyenv, ~/bin/mine\n" in ran.err
     else:
         assert ran.out == "tool\n" and "(see --mount): ~/bin/mine\n" in ran.err

@@ -3,8 +3,10 @@
 import hashlib
 import json
 import os
+import shlex
 import shutil
 import signal
+import socket
 import stat
 import subprocess
 import sys
@@ -19,12 +21,43 @@ BUILD = Path(os.environ.get("ATL_TEST_BUILD", SOURCE / "build")).resolve()
 IS_MAC = sys.platform == "darwin"
 TIER = os.environ.get("ATL_TEST_TIER", "seatbelt" if IS_MAC else "namespaces")
 STAND_IN = SOURCE / "tests/seatbelt/standin.py"
+ON_STAND_IN = TIER == "seatbelt" and not IS_MAC
 # Only the test build can be made to take the kernel for an older one.
 ABI_CAP = os.environ.get("ATL_TEST_ABI")
 IS_ROOT = os.geteuid() == 0
-JOB_UID = 65534 if IS_ROOT else os.geteuid()
-PYTHON = "/usr/bin/python3"
+NOBODY = 2**32 - 2 if IS_MAC else 65534
+JOB_UID = NOBODY if IS_ROOT else os.geteuid()
+# Otherwise each job gets a fresh copy in /var/tmp, whatever the state's volume.
+COPY_IN_STATE = TIER == "namespaces" or (TIER == "landlock" and not IS_ROOT)
+# A Mac's /usr/bin/python3 and git are stubs that ask xcrun. They have a test of their own, and the rest use Homebrew's.
+PYTHON = os.path.realpath(sys.executable) if IS_MAC else "/usr/bin/python3"
+PROGRAMS = "/opt/homebrew/bin" if IS_MAC and os.path.isdir("/opt/homebrew/bin") else "/usr/local/bin"
+# For printf, in a name. APFS takes only UTF-8.
+NOT_UTF8 = "" if IS_MAC else r"\377"
 PATIENCE = 120
+
+
+def linux_only(what):
+    """Marks a test that needs something of Linux's, on any tier."""
+    return pytest.mark.skipif(IS_MAC, reason=f"only Linux has {what}")
+
+
+def linux_tiers(what):
+    """Marks a test of a mechanism that the seatbelt tier does without."""
+    return pytest.mark.skipif(TIER == "seatbelt", reason=f"only the Linux tiers have {what}")
+
+
+def beyond_stand_in(what):
+    """Marks a test that a Mac runs, but that the stand-in for sandbox-exec cannot judge."""
+    return pytest.mark.skipif(ON_STAND_IN, reason=f"the stand-in does not imitate {what}")
+
+
+slow = pytest.mark.skipif(ON_STAND_IN, reason="it is slow under the stand-in, and the tier plays no part in it")
+# What to open for an output that takes nothing.
+unwritable = pytest.mark.parametrize("sink", [
+    pytest.param(("/dev/full", "wb"), id="full", marks=linux_only("/dev/full")),
+    pytest.param((__file__, "rb"), id="read-only"),
+])
 
 
 def lacks(feature):
@@ -40,6 +73,48 @@ def wait_for(condition, what):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.005)
     return result
+
+
+def process_fact(pid, keyword):
+    return subprocess.run(["ps", "-o", f"{keyword}=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
+
+
+def free_ports(count):
+    """Ports below those that the system hands out, from a stretch that depends on this worker."""
+    found = []
+    for port in range(20000 + os.getpid() % 300 * 40, 32768):
+        with socket.socket() as probe:
+            try:
+                probe.bind(("127.0.0.1", port))
+            except OSError:
+                continue
+        found.append(port)
+        if len(found) == count:
+            return found
+    pytest.fail("no free ports")
+
+
+def python(code):
+    """A shell command, for what GNU's and BSD's tools have no common words for."""
+    return shlex.join([PYTHON, "-I", "-S", "-c", f"import os, sys\n{code}"])
+
+
+def stat_of(*fields):
+    """A shell command that prints a line for each path that follows it, with its "mode" or its "time"."""
+    shown = {"mode": "'%o' % (st.st_mode & 0o7777)", "time": "st.st_mtime_ns // 10**9"}
+    return python(f"for st in map(os.lstat, sys.argv[1:]): print({', '.join(shown[field] for field in fields)})")
+
+
+# A shell command that prints every path below the current folder, with its type, mode, time, and target or content.
+LISTING = python("""import hashlib
+for path in sorted(os.path.join(top, name) for top, folders, files in os.walk(".") for name in folders + files):
+    st, is_link = os.lstat(path), os.path.islink(path)
+    content = os.path.isfile(path) and not is_link and hashlib.sha256(open(path, "rb").read()).hexdigest()
+    print(path, oct(st.st_mode), st.st_mtime_ns, os.readlink(path) if is_link else content)""")
+
+
+def listing(folder):
+    return subprocess.check_output(["/bin/sh", "-ec", LISTING], cwd=folder, text=True)
 
 
 def snapshot(root):
@@ -97,19 +172,21 @@ class World:
         # Open to all, so that under root it is the fence that refuses a job, and not a mode.
         self.root = Path(tempfile.mkdtemp(prefix="atl", dir=parent)).resolve()
         self.root.chmod(0o755)
+        # On a Mac a new file gets its folder's group, and that of /tmp is not ours.
+        os.chown(self.root, -1, os.getegid())
         self.home = self.root / "home"
         self.project = self.home / "project"
         self.state = self.root / "state"
         self.project.mkdir(parents=True)
         self.env = {
-            "PATH": "/usr/local/bin:/usr/bin:/bin",
+            "PATH": f"{PROGRAMS}:/usr/bin:/bin",
             "HOME": str(self.home),
             "ATL_HOME": str(self.state),
-            "LANG": "C.UTF-8",
+            "LANG": "C" if IS_MAC else "C.UTF-8",
         }
         if ABI_CAP:
             self.env["ATL_LANDLOCK_ABI"] = ABI_CAP
-        if TIER == "seatbelt" and not IS_MAC:
+        if ON_STAND_IN:
             self.env["ATL_SANDBOX_EXEC"] = str(STAND_IN)
         self.started = []
 
@@ -137,7 +214,9 @@ class World:
         return (self.project / name).read_text()
 
     def git(self, *args, cwd=None, input=None):
-        command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.org", *args]
+        # A newer git would go on with its upkeep in the background, while a test looks at the project.
+        settings = ["user.name=Test", "user.email=test@example.org", "maintenance.auto=false"]
+        command = ["git", *(word for setting in settings for word in ["-c", setting]), *args]
         done = subprocess.run(command, cwd=cwd or self.project, env=self.env, input=input, capture_output=True)
         assert done.returncode == 0, done.stderr
         return done.stdout.decode(errors="surrogateescape")
@@ -198,7 +277,12 @@ class World:
 
     def stopped(self, process):
         """Waits until a `stop` fault has stopped atl. Send it SIGCONT to go on."""
-        wait_for(lambda: Path(f"/proc/{process.pid}/stat").read_text().split()[2] == "T", "atl to stop")
+        wait_for(lambda: process_fact(process.pid, "stat").startswith("T"), "atl to stop")
+
+    def work_left(self):
+        """The working folders that are still there, in the state or, for the ledger's jobs, outside it."""
+        outside = {Path(f"/var/tmp/atl-{os.geteuid()}/{entry['body'].get('job')}") for entry in self.entries()}
+        return [*self.state.glob("work/*"), *filter(Path.exists, outside)]
 
     def entries(self):
         """The ledger's entries, read without atl."""
