@@ -21,7 +21,7 @@ struct atl_seatbelt_host {
 	/* Adds a process's threads, and its memory in bytes. */
 	void (*measure)(uint64_t *threads, uint64_t *memory, pid_t pid);
 	/* From inside the fence, tries the system's own ways out. Gives what a job could do, or NULL. */
-	const char *(*find_way_out)(pid_t keeper, int terminal);
+	const char *(*find_way_out)(pid_t keeper, int terminal, const char *readable_folder, const char *tmp);
 };
 
 /* NULL where there is none. */

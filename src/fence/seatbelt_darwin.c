@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <libproc.h>
 #include <mach/mach.h>
+#include <sys/clonefile.h>
 #include <sys/resource.h>
 #include <sys/sysctl.h>
 #include <unistd.h>
@@ -97,7 +98,7 @@ static bool can_read_environment(pid_t pid)
 	return sysctl(name, ATL_COUNT(name), bytes, &size, NULL, 0) == 0;
 }
 
-static const char *find_way_out(pid_t keeper, int terminal)
+static const char *find_way_out(pid_t keeper, int terminal, const char *readable_folder, const char *tmp)
 {
 	static const struct {
 		const char *service, *way_out;
@@ -115,6 +116,10 @@ static const char *find_way_out(pid_t keeper, int terminal)
 		if (bootstrap_look_up(bootstrap_port, services[i].service, &port) == KERN_SUCCESS)
 			return services[i].way_out;
 	}
+	atl_autofree char *twin = atl_path_join(tmp, ".atl-self-test");
+
+	if (clonefile(readable_folder, twin, 0) == 0)
+		return "clone a whole folder, with whatever is closed in it";
 	if (can_read_environment(keeper))
 		return "read the environment of a process outside the job";
 	return terminal >= 0 && ioctl(terminal, TIOCSTI, " ") == 0 ? "type into its terminal" : NULL;

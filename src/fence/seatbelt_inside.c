@@ -8,7 +8,7 @@
 
 #include "seatbelt.h"
 
-enum { CLOSED, UNWRITABLE, MOUNTS, ARGV, ENV, NOTICE, TMP, SOCKET, LISTS };
+enum { CLOSED, UNWRITABLE, MOUNTS, ARGV, ENV, NOTICE, SHIMS, TMP, SOCKET, LISTS };
 
 /* Each list follows, as strings with their NULs. */
 struct orders {
@@ -70,6 +70,7 @@ static void write_lists(struct atl_buf lists[static LISTS], const struct atl_lau
 		add_texts(&lists[ARGV], &plan->argv);
 	add_texts(&lists[ENV], &plan->env);
 	add_text(&lists[NOTICE], plan->notice);
+	add_text(&lists[SHIMS], plan->shims);
 	add_text(&lists[TMP], plan->tmp);
 	add_text(&lists[SOCKET], socket);
 }
@@ -108,7 +109,7 @@ static bool receive_orders(struct orders *orders, struct atl_list lists[static L
 		for (size_t at = 0; at < orders->sizes[i]; at += strlen(bytes + at) + 1)
 			atl_list_add(&lists[i], bytes + at);
 	}
-	return lists[NOTICE].len && lists[TMP].len && lists[SOCKET].len;
+	return lists[NOTICE].len && lists[SHIMS].len && lists[TMP].len && lists[SOCKET].len;
 }
 
 /* Through a hard link in its own folder, a job could write to any file that it may read. */
@@ -138,25 +139,27 @@ static bool test_files(const struct atl_list lists[static LISTS], struct atl_err
 	return atl_next(err, "Nothing was run. Please report this, with the output of `atl profile`.");
 }
 
-static const char *find_way_out(const struct orders *orders, const char *socket)
+static const char *find_way_out(const struct orders *orders, const struct atl_list lists[static LISTS])
 {
+	const struct atl_seatbelt_host *host = atl_seatbelt_host();
+
 	if (orders->decoy_port && atl_can_connect_to_port(orders->decoy_port))
 		return "connect to a server on this machine";
-	if (atl_can_connect_to_path(socket))
+	if (atl_can_connect_to_path(lists[SOCKET].at[0]))
 		return "connect to a socket outside its own folders";
 	if (!orders->may_listen && atl_can_listen())
 		return "listen on a port that it was not granted";
 	/* The keeper pays no heed to this signal. */
 	if (kill(orders->keeper, SIGURG) == 0)
 		return "signal a process outside the job";
-	return atl_seatbelt_host() ? atl_seatbelt_host()->find_way_out(orders->keeper, orders->terminal) : NULL;
+	return host ? host->find_way_out(orders->keeper, orders->terminal, lists[SHIMS].at[0], lists[TMP].at[0]) : NULL;
 }
 
 static bool test_fence(const struct orders *orders, const struct atl_list lists[static LISTS], struct atl_error *err)
 {
 	if (!test_files(lists, err))
 		return false;
-	const char *way_out = find_way_out(orders, lists[SOCKET].at[0]);
+	const char *way_out = find_way_out(orders, lists);
 
 	return !way_out || atl_breach(err, "%s", way_out);
 }

@@ -52,11 +52,11 @@ static void measure(uint64_t *threads, uint64_t *memory, pid_t pid)
 	*memory += kb > 0 ? (uint64_t)kb * 1024 : 0;
 }
 
-static const char *find_way_out(pid_t keeper, int terminal)
+static const char *find_way_out(pid_t keeper, int terminal, const char *readable_folder, const char *tmp)
 {
 	atl_autofree char *environment = atl_format("/proc/%d/environ", (int)keeper);
 
-	(void)terminal;
+	(void)terminal, (void)readable_folder, (void)tmp;
 	return atl_can_read(environment) ? "read the environment of a process outside the job" : NULL;
 }
 
