@@ -9,6 +9,8 @@
 #define RECORD_FILE "built.json"
 #define VIEW_FOLDER "view"
 
+enum { MOST_SYMBOLIC_REFS = 5 };
+
 struct installer {
 	const struct atl_copy *copy;
 	const struct atl_manifest *manifest;
@@ -95,8 +97,13 @@ static bool add_refs(struct atl_buf *out, const struct atl_git_source *source, s
 
 	atl_git_add_text_at(&head, source->git_dir, "HEAD");
 	atl_buf_add(out, head.data, head.len);
-	if (atl_starts_with(head.data, "ref:"))
-		atl_git_add_text_at(out, source->common, atl_trim(head.data + strlen("ref:")));
+	for (int depth = 0; depth < MOST_SYMBOLIC_REFS && atl_starts_with(head.data, "ref:"); depth++) {
+		atl_autofree char *name = atl_strdup(atl_trim(head.data + strlen("ref:")));
+
+		atl_buf_cut(&head, 0);
+		atl_git_add_text_at(&head, source->common, name);
+		atl_buf_add(out, head.data, head.len);
+	}
 	atl_git_add_stamp(out, source->common, "packed-refs");
 	return common < 0 || atl_walk_sealed(common, "refs/tags", add_tag_stamp, out, err);
 }
@@ -154,12 +161,35 @@ static struct atl_hex stamp_files(const struct subject *s)
 	return digest(&all);
 }
 
-static bool is_current(struct subject *s)
+static void add_own_file(void *context, const struct atl_walk_item *entry)
 {
+	if (S_ISREG(entry->st.st_mode))
+		atl_buf_addf(context, "%s %" PRIu64 " %" PRIu64 "\n", entry->path, (uint64_t)entry->st.st_size,
+			     atl_stamp_of(&entry->st).mtime_ns);
+}
+
+/* Changes if anything but atl has removed or written to one of the view's packs. */
+static struct atl_hex stamp_packs(const struct subject *s)
+{
+	ATL_AUTO(atl_buf) all = { 0 };
 	struct atl_error ignored;
 
-	if (!atl_json_load(&s->record, s->cache, RECORD_FILE, &ignored) || !atl_exists(s->view, "HEAD") ||
-	    !atl_streq(atl_json_text(s->record, "inputs"), s->inputs.text))
+	atl_walk_sealed(s->view, "objects", add_own_file, &all, &ignored);
+	return digest(&all);
+}
+
+static bool load_record(struct subject *s, struct atl_error *err)
+{
+	if (!atl_json_load(&s->record, s->cache, RECORD_FILE, err) ||
+	    atl_streq(atl_json_text(s->record, "packs"), stamp_packs(s).text))
+		return true;
+	atl_json_free_at(&s->record);
+	return atl_disk_remove_tree(s->view, "objects", err);
+}
+
+static bool is_current(const struct subject *s)
+{
+	if (!atl_exists(s->view, "HEAD") || !atl_streq(atl_json_text(s->record, "inputs"), s->inputs.text))
 		return false;
 	return !*atl_json_text(s->record, "fresh") || atl_streq(atl_json_text(s->record, "files"), stamp_files(s).text);
 }
@@ -182,6 +212,7 @@ static bool build(struct subject *s, const char *fresh, const char *memo, struct
 	atl_json_free_at(&s->record);
 	s->record = atl_json_object();
 	atl_json_put_text(s->record, "inputs", s->inputs.text);
+	atl_json_put_text(s->record, "packs", stamp_packs(s).text);
 	atl_json_put_text(s->record, "real", atl_git_hex(&view.head.real).text);
 	atl_json_put_text(s->record, "shown", atl_git_hex(&view.head.shown).text);
 	atl_json_put_text(s->record, "memo", fresh ? NULL : saved.text);
@@ -235,7 +266,8 @@ static bool install(struct installer *in, const char *path, const char *enclosin
 	    !atl_git_source_open(&s.source, in->copy, enclosing ? enclosing : root, err))
 		return false;
 	atl_git_add_excludes(&s.excludes, &s.source);
-	if (!open_cache(&s, err) || !stamp_inputs(&s, err) || (!is_current(&s) && !rebuild(&s, err)))
+	if (!open_cache(&s, err) || !stamp_inputs(&s, err) || !load_record(&s, err) ||
+	    (!is_current(&s) && !rebuild(&s, err)))
 		return false;
 	note_view(&s);
 	return atl_git_mirror(&in->mirror, s.view, path, err);

@@ -262,3 +262,39 @@ def test_a_submodule_that_moves_on_is_named_by_its_real_id_in_old_commits(w):
         w.git("commit", "-q", "--allow-empty", "-m", "on", cwd=w.project / "sub")
         w.commit()
         checked_view(w)
+
+
+@pytest.mark.parametrize("link", [".env", "secrets/key"])
+def test_a_hidden_link_stands_for_the_file_that_it_leads_to(w, link):
+    w.write({"old.bak": "first decoy", "older.bak": "second decoy", "secrets/other": "other"})
+    w.commit()
+    w.write({"vault": "first decoy"}, w.home)
+    first, second = blob_id(b"first decoy"), blob_id(b"second decoy")
+    assert {first, second} <= view(w)["objects"]
+    (w.project / link).symlink_to(w.home / "vault")
+    assert {first, second} & checked_view(w)["objects"] == {second}
+    w.write({"vault": "second decoy"}, w.home)
+    assert {first, second} & checked_view(w)["objects"] == {first}
+
+
+@pytest.mark.parametrize("remove", [True, False])
+def test_a_view_whose_pack_was_removed_or_written_to_is_built_again(w, remove):
+    w.write({"file": "text " * 999})
+    w.commit()
+    before = view(w)
+    pack = max(w.state.glob("projects/*/git/*/view/objects/pack/*.pack"), key=lambda path: path.stat().st_size)
+    content = pack.read_bytes()
+    pack.unlink()
+    if not remove:
+        pack.write_bytes(content[:20] + bytes(4) + content[24:])
+    assert view(w) == before
+
+
+def test_a_branch_that_is_another_name_for_one_is_followed(w):
+    w.commit()
+    w.commit()
+    w.git("symbolic-ref", "refs/heads/alias", "refs/heads/main")
+    w.git("symbolic-ref", "HEAD", "refs/heads/alias")
+    assert w.sh("git rev-list --count HEAD").out == "2\n"
+    w.git("reset", "--soft", "HEAD~")
+    assert w.sh("git rev-list --count HEAD").out == "1\n"
