@@ -88,11 +88,17 @@ static const struct piece *find(const struct atl_blobs *blobs, const struct atl_
 
 uint64_t atl_blobs_footprint(const struct atl_blobs *blobs)
 {
+	ATL_AUTO(atl_list) names = { 0 };
+	struct atl_error ignored;
+	struct stat st;
 	/* A pack counts for more than its bytes, since each one slows down opening the store. */
 	uint64_t total = blobs->packs.len * (uint64_t)LARGE;
 
-	atl_each (piece, &blobs->pieces)
-		total += piece->size;
+	/* A writer that was interrupted has left files that no index names. */
+	atl_read_names(&names, blobs->dir, &ignored);
+	atl_each (name, &names)
+		if (fstatat(blobs->dir, *name, &st, AT_SYMLINK_NOFOLLOW) == 0)
+			total += (uint64_t)st.st_size;
 	return total;
 }
 

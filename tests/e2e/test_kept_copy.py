@@ -224,3 +224,15 @@ def test_caches_forget_what_is_withheld_or_dropped(w):
     w.sh("true")
     w.atl("shell", input=b"mkdir -p ~/.cache; echo shell > ~/.cache/x")
     assert w.sh(look).out == ""
+
+
+def test_what_an_interrupted_copy_left_counts_towards_the_bound(w):
+    w.write({"file": "first"})
+    w.sh("true")
+    [content] = w.state.glob("projects/*/start/content")
+    for size, stays in [(200 << 20, True), (300 << 20, False)]:
+        with open(content / "0123456789abcdef.pack", "wb") as orphan:
+            orphan.truncate(size)
+        w.write({"file": str(size)})
+        w.sh("true")
+        assert (content / "0123456789abcdef.pack").exists() == stays
