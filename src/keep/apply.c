@@ -249,9 +249,18 @@ bool atl_tidy(const struct atl_site *site, struct atl_error *err)
 	return atl_sync_folders(site, err);
 }
 
+static bool on_one_volume(int a, int b)
+{
+	struct stat first, second;
+
+	return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev;
+}
+
+/* The last folder on a volume takes the others, and the staged files in them, through the drive's cache. */
 bool atl_sync_folders(const struct atl_site *site, struct atl_error *err)
 {
 	ATL_AUTO(atl_list) folders = { 0 };
+	atl_autoclose int last = -1;
 
 	atl_each (op, &site->journal->ops) {
 		atl_list_take(&folders, op->kind == ATL_OP_CHMOD ? atl_strdup(op->path) : atl_path_parent(op->path));
@@ -263,8 +272,12 @@ bool atl_sync_folders(const struct atl_site *site, struct atl_error *err)
 			continue;
 		atl_autoclose int dir = atl_open_dir(site->root, folders.at[i]);
 
-		if (dir >= 0 && !atl_disk_sync(dir, err))
+		if (dir < 0)
+			continue;
+		if (last >= 0 && !(on_one_volume(last, dir) ? atl_disk_write_out(last, err) : atl_disk_sync(last, err)))
 			return false;
+		atl_close(&last);
+		last = atl_take_fd(&dir);
 	}
-	return true;
+	return last < 0 || atl_disk_sync(last, err);
 }

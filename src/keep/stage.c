@@ -61,7 +61,7 @@ static bool dress(const struct staging *s, int fd)
 		return false;
 	if (fstat(fd, &st) < 0)
 		return atl_fail_errno(s->err, ATL_E_IO, "cannot look at it");
-	if (!atl_disk_chmod(fd, s->op->new.mode | special_bits(s, &st), s->err) || !atl_disk_sync(fd, s->err))
+	if (!atl_disk_chmod(fd, s->op->new.mode | special_bits(s, &st), s->err) || !atl_disk_write_out(fd, s->err))
 		return false;
 	/* Some file systems keep no modes. Recovery has to know this file as it really is. */
 	if (fstat(fd, &st) == 0)
