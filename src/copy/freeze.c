@@ -72,6 +72,7 @@ static bool add_delta(struct freezer *f, const char *path, const struct atl_item
 static bool open_up(unsigned *mode, const struct atl_walk_item *entry, const struct atl_item *item, unsigned needed,
 		    struct atl_error *err)
 {
+	atl_os_unlock(entry->dir, entry->name);
 	*mode = entry->st.st_mode & 0777;
 	if ((*mode & needed) == needed)
 		return true;
@@ -182,7 +183,7 @@ static void unreadable(void *context, const char *path, int errnum)
 	struct atl_item *item = atl_manifest_find(&f->manifest, path);
 	struct atl_range below = atl_range_below(&f->manifest.items, path);
 
-	leave_out(f, path, errnum == ENAMETOOLONG ? "what is in it lies too deep" : strerror(errnum));
+	leave_out(f, path, errnum == ENAMETOOLONG ? "what is in it lies too deep" : atl_errno_text(errnum));
 	if (item)
 		item->seen = true;
 	for (size_t i = below.first; i < below.end; i++)

@@ -6,6 +6,8 @@
 
 #include "private.h"
 
+enum { LONGEST_STEM = 200 };
+
 static bool move(const struct atl_site *site, const char *from, const char *to, enum atl_rename how,
 		 struct atl_error *err)
 {
@@ -222,7 +224,13 @@ static bool is_spare(bool *out, const struct atl_site *site, const struct atl_op
 static bool rescue(const struct atl_site *site, const struct atl_op *op, struct atl_error *err)
 {
 	atl_autofree char *folder = atl_path_parent(op->aside);
-	atl_autofree char *name = atl_format("%.200s.saved%s", atl_path_base(op->path), atl_path_base(op->aside));
+	const char *base = atl_path_base(op->path);
+	size_t len = ATL_MIN(strlen(base), LONGEST_STEM);
+
+	/* APFS refuses a name that ends in half a character. */
+	while (len && (base[len] & 0xc0) == 0x80)
+		len--;
+	atl_autofree char *name = atl_format("%.*s.saved%s", (int)len, base, atl_path_base(op->aside));
 	atl_autofree char *path = atl_path_join(folder, name);
 
 	if (!move(site, op->aside, path, ATL_RENAME_NEW, err))
