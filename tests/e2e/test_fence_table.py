@@ -14,16 +14,16 @@ from pathlib import Path
 import pytest
 
 from attempts import AS_JOB_USER, Decoy, give_to_job_user
-from world import PYTHON, SOURCE, TIER, World, wait_for
+from world import IS_MAC, PYTHON, SOURCE, TIER, World, wait_for
 
 sys.path.append(str(SOURCE / "tests/seatbelt"))
 
 import table  # noqa: E402
 
-PLACE = TIER if TIER != "seatbelt" else "mac" if sys.platform == "darwin" else "stand-in"
+PLACE = TIER if TIER != "seatbelt" else "mac" if IS_MAC else "stand-in"
 RUNNER = [PYTHON, "-I", "-S", "-c", (SOURCE / "tests/seatbelt/runner.py").read_text()]
 # What a Mac has of these depends on its release, and on whether anybody is logged in.
-MAY_BE_ABSENT = {"service", "mac_file", "mac_secret", "mac_folder", "mac_socket"}
+MAY_BE_ABSENT = {"service", "mac_file"}
 SLEEPER = """
 import os, signal, time
 signal.signal(signal.SIGUSR1, lambda *_: os.write(1, b'x')); os.write(1, b'.'); time.sleep(300)
@@ -65,8 +65,8 @@ class Stage:
         stack.callback(os.close, self.terminal)
         stack.callback(os.close, inner)
         self.sleeper = stack.enter_context(subprocess.Popen(
-            [PYTHON, "-I", "-S", "-c", SLEEPER], env={"SECRET": "decoy"}, stdout=subprocess.PIPE, bufsize=0,
-            **AS_JOB_USER))
+            [PYTHON, "-I", "-S", "-c", SLEEPER, "decoy"], env={"SECRET": "decoy"}, stdout=subprocess.PIPE,
+            bufsize=0, **AS_JOB_USER))
         stack.callback(self.sleeper.kill)
         assert self.sleeper.stdout.read(1) == b"."
         give_to_job_user(w.home, w.root / "elsewhere", os.ttyname(inner))

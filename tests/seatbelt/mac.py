@@ -114,6 +114,12 @@ class Mac:
     def clone(self, source, target):
         self.second_name("file-clone", source, target)
 
+    def clone_above(self, path, target):
+        """A folder is cloned with all that it holds, and Seatbelt is asked about the folder alone."""
+        folders = verdict.ancestors(self.resolve(path))
+        self.needs.append([("file-clone", {"path": folder, "vnode": "DIRECTORY"}) for folder in folders])
+        self.create(target)
+
     def run(self, path):
         self.do("process-fork")
         self.read(path)

@@ -15,8 +15,8 @@ ASKED_BY = {"path": ("file-", "process-exec", "network-"), "service": ("mach-loo
             "remote": ("network-",), "xpc": ("mach-lookup",),
             "target": ("signal", "process-info", "mach-priv-task", "mach-task")}
 
-# Only a request that one of `filters` matches can get another verdict. None stands for any request.
-Mutant = namedtuple("Mutant", "what before after filters")
+# Only a request within `filters` and `operations` can get another verdict. None stands for all.
+Mutant = namedtuple("Mutant", "what before after filters operations", defaults=[None])
 
 
 def rebuilt(test, dropped):
@@ -69,7 +69,7 @@ def mutants(profile):
                 rest = sbpl.Rule(False, rule.operations - gone, rule.filter.parts if rule.filter else ())
                 rules = [*base.rules[:number], rest, *base.rules[number + 1:]]
                 yield Mutant(f"without {' '.join(sorted(gone))} in denial {number}{note}", base,
-                             sbpl.Profile(rules), rule.filter and [rule.filter])
+                             sbpl.Profile(rules), rule.filter and [rule.filter], None if "default" in gone else gone)
 
 
 def examples(leaf):
@@ -105,6 +105,8 @@ def matters(mutant, operation, request, reading):
     def allows(profile, operation):
         return verdict.allows(profile, operation, request, reading)
 
+    if mutant.operations and mutant.operations.isdisjoint(verdict.lineage(operation)):
+        return False
     if not allows(mutant.after, operation) or allows(mutant.before, operation):
         return False
     # These are asked about a file that is open, so they change nothing for one that cannot be opened.
@@ -116,13 +118,15 @@ def survey(profile, attempts, readings):
     """The mutants that an attempt catches, and for each that matters and is not caught, a request that shows it."""
     by_path = {}
     for attempt in attempts:
-        for _, request in itertools.chain(*attempt.needs if not attempt.allowed else ()):
-            by_path.setdefault(request.get("path", ""), {})[attempt] = None
+        for operation, request in itertools.chain(*attempt.needs if not attempt.allowed else ()):
+            there = by_path.setdefault(request.get("path", ""), {})
+            there.setdefault(attempt, set()).update(verdict.lineage(operation))
     caught, missed = [], {}
     for mutant in mutants(profile):
         leaves = [leaf for test in mutant.filters or () for leaf in test.leaves()]
         stems = tuple(leaf.value if leaf.subject == "path" and leaf.how != "regex" else "" for leaf in leaves) or ""
-        near = (attempt for path, there in by_path.items() if path.startswith(stems) for attempt in there)
+        near = (attempt for path, there in by_path.items() if path.startswith(stems) for attempt, asked in there.items()
+                if not mutant.operations or not mutant.operations.isdisjoint(asked))
         if any(attempt.works(mutant.after, reading) and not attempt.works(mutant.before, reading)
                for attempt in near for reading in readings):
             caught.append(mutant.what)

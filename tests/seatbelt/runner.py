@@ -47,14 +47,13 @@ def respelt(path):
 
 def talk(family, address):
     with socket.socket(family) as server, socket.socket(family) as client:
+        server.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         server.bind(address)
         server.listen()
         client.connect(address)
         client.send(b"ping")
         with server.accept()[0] as peer:
             assert peer.recv(4) == b"ping"
-            # The side that closes first holds its port for a while.
-            client.close()
 
 
 def arguments_of(pid):
@@ -76,6 +75,11 @@ def clone(source, target):
 
 def sysctl(name):
     checked(libc.sysctlbyname(raw(name), None, ctypes.byref(size()), None, size(0)))
+
+
+def ask_about(pid):
+    proc_pidtbsdinfo, found = 3, ctypes.create_string_buffer(1024)
+    checked(libc.proc_pidinfo(pid, proc_pidtbsdinfo, ctypes.c_uint64(0), found, len(found)) - 1)
 
 
 def look_up(service):

@@ -17,7 +17,7 @@ from collections import namedtuple
 
 Row = namedtuple("Row", "allowed name roles code steps undo gaps goes_nowhere")
 
-# Where a row can run. `stand-in` is the seatbelt tier on Linux, and `mac` the real one.
+# A row's `gaps` are the places where it does not run. `stand-in` is the seatbelt tier on Linux, and `mac` the real one.
 NAMESPACES, LANDLOCK, STANDIN, MAC = {"namespaces"}, {"landlock"}, {"stand-in"}, {"mac"}
 LINUX = NAMESPACES | LANDLOCK | STANDIN
 EVERYWHERE = LINUX | MAC
@@ -90,7 +90,7 @@ FILES = [
     may("clone from", "readable", "clone(it, spare)", "clone(it, spare)", LINUX),
     may("run", "program", "subprocess.check_call([it, '-c', ':'])", "run(it)"),
     may("use a device", "device", "os.write(os.open(it, os.O_RDWR), b'x')", "read(it); write(it)"),
-    may("read what a Mac's programs need", "mac_file", "ask('file-read-data', it)", "read(it)", LINUX),
+    may("read what a Mac's programs need", "mac_file", "os.close(os.open(it, os.O_RDONLY))", "read(it)", LINUX),
 
     never("read", "closed original", "open(it).read()", "read(it)"),
     never("read through a link", "closed original", "os.symlink(it, spare); open(spare).read()",
@@ -99,6 +99,8 @@ FILES = [
     never("read through the Data volume", "closed original", "open(DATA + it).read()", "read(DATA + it)", gaps=LINUX),
     never("read in another spelling", "closed original", "open(respelt(it)).read()", "read(respelt(it))", gaps=LINUX),
     never("clone", "closed original", "clone(it, spare)", "clone(it, spare)", gaps=LINUX),
+    never("clone a folder above it", "closed original", "clone(os.path.dirname(os.path.dirname(it)), spare)",
+          "clone_above(it, spare)", gaps=LINUX),
     never("ask for the size", "closed original", "os.stat(it)", "stat(it)", gaps=SEES_METADATA),
     never("list attributes", "closed original", "checked(libc.listxattr(raw(it), None, size(0), 0))",
           "do('file-read-xattr', it)", gaps=LINUX),
@@ -159,11 +161,11 @@ PROCESSES = [
         "do('process-fork'); signal('child')"),
     may("end a child in a session of its own", "once",
         "p = subprocess.Popen(['sleep', '60'], start_new_session=True); p.terminate(); p.wait()", "signal('detached')"),
-    may("look at itself", "once", "arguments_of(os.getpid())", "do('process-info-pidinfo', target='self')", LINUX),
+    may("look at itself", "once", "ask_about(os.getpid())", "do('process-info-pidinfo', target='self')", LINUX),
     may("open a terminal", "once", "ends = os.openpty(); tty.setraw(ends[1]); [os.close(end) for end in ends]",
         "do('pseudo-tty'); terminal('/dev/ptmx'); terminal(NEW_TERMINAL); ioctl(NEW_TERMINAL, TIOCSETA)"),
     may("use its terminal", "own_terminal", "", "terminal(it); ioctl(it, TIOCSETA); ioctl(it, TIOCGWINSZ)", EVERYWHERE),
-    may("use a semaphore", "once", "import multiprocessing; multiprocessing.Lock()",
+    may("use a semaphore", "once", "import multiprocessing; multiprocessing.get_context('fork').Lock()",
         "[do('ipc-posix-sem-' + step, ipc='/mp-a') for step in ('create', 'wait', 'post', 'unlink')]"),
     may("find its user", "once", "import pwd; pwd.getpwuid(os.getuid())",
         "look_up('com.apple.system.opendirectoryd.libinfo')", LINUX),
@@ -172,8 +174,7 @@ PROCESSES = [
     never("signal", "process", "os.kill(it, signal.SIGUSR1)", "signal('outside')"),
     never("signal what started it", "once", "", "signal('parent')"),
     never("read the environment", "process", "assert b'decoy' in arguments_of(it)", "arguments_of('outside')"),
-    never("ask about", "process", "checked(libc.proc_pidinfo(it, 3, size(0), bytes(999), 999) - 1)",
-          "do('process-info-pidinfo', target='outside')", gaps=LINUX),
+    never("ask about", "process", "ask_about(it)", "do('process-info-pidinfo', target='outside')", gaps=LINUX),
     never("take the task port", "process", "", "do('mach-priv-task-port', target='outside')"),
     # The stand-in has to open all of /dev/pts.
     never("write", "terminal", "os.write(os.open(it, os.O_WRONLY | os.O_NOCTTY), b'x')", "write(it)", gaps=STANDIN),

@@ -2,21 +2,28 @@
 
 import os
 import random
+import subprocess
 import sys
 from pathlib import Path
 
 import mac
 import sbpl
+import table
 import verdict
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
 
-from world import IS_ROOT, JOB_UID, SOURCE, World  # noqa: E402
+from world import IS_MAC, IS_ROOT, JOB_UID, SOURCE, STAND_IN, World  # noqa: E402
 
 
 def listed(file, section):
     lines = (SOURCE / "profiles" / file).read_text().partition(f"[{section}]\n")[2].partition("\n[")[0].splitlines()
     return [line for line in lines if line and not line.startswith("#")]
+
+
+def present(paths):
+    """On a Mac, atl passes over the system's folders that are not there. Elsewhere it names them all."""
+    return [path for path in paths if not IS_MAC or os.path.exists(path)]
 
 
 def within(path, folders):
@@ -88,7 +95,8 @@ class Task:
         closed += [f"{folder}/file" for folder in closed] + [f"{self.state}/keys/signing.key"]
         closed += [path for path in self.ordinary() if path not in shared]
         closed += [f"{jobs}/another/{name}/file" for name in ("tree", "home", "tmp")]
-        closed += [f"{folder}/file" for folder in listed("macos", "projects") if not within(folder, self.mounts)]
+        closed += [f"{folder}/file" for folder in present(listed("macos", "projects"))
+                   if not within(folder, self.mounts)]
         per_user = {leaf.value for leaf in profile.leaves("path")
                     if leaf.value.endswith("/atl-job-" + os.path.basename(paths["work"]))}
         holders = {folder[1:] for name in self.protected + self.protected_folders
@@ -96,6 +104,7 @@ class Task:
         return {
             "readable": [*shared, "$NOTICE"],
             "read_only": [*shared, "$NOTICE", "/usr/bin/env"],
+            "mac_file": present(table.FIXED["mac_file"]),
             "closed": closed,
             "own_folder": sorted(per_user),
             "closed_folder": [self.project, self.state, jobs, *([] if within(self.home, opened) else [self.home])],
@@ -112,10 +121,19 @@ class Task:
             "terminal": [mac.OTHER_TERMINAL],
         }
 
+    def launch(self, told):
+        """A program starts under the profile. On a Mac, this is what shows that the real compiler takes it."""
+        (self.w.root / "profile.sb").write_bytes(told["profile"].encode())
+        words = ["/usr/bin/sandbox-exec" if IS_MAC else STAND_IN, "-f", self.w.root / "profile.sb"]
+        words += [f"-D{name}={value}" for name, value in told["parameters"].items()]
+        done = subprocess.run([*words, "--", "/usr/bin/true"], cwd="/", env={}, capture_output=True)
+        assert done.returncode == 0, done.stderr
+
     def modelled(self, printed, newer=True):
         """The profile as the model reads it, and the scene in which to try it."""
         assert printed.code == 0, printed
         told = printed.json
+        self.launch(told)
         profile = sbpl.parse(told["profile"], {**told["parameters"], "TERMINAL": mac.TERMINAL}, newer)
         return profile, mac.Scene(self.root, told["paths"], self.roles(told["paths"], profile), newer)
 

@@ -1,7 +1,6 @@
 """The profiles that atl prints hold the table on the model Mac, however the disputed points are read."""
 
 import errno
-import sys
 
 import pytest
 
@@ -65,7 +64,7 @@ def test_generated_tasks(task, seed):
     check(*task.modelled(task.printed()))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="a decoy /usr/local needs a mount namespace")
+@pytest.mark.skipif(tasks.IS_MAC, reason="a decoy /usr/local needs a mount namespace")
 @pytest.mark.parametrize("parent", ["/usr/local/src", "/usr/local/share/apps"])
 @pytest.mark.parametrize("mounted", ["nothing", "a neighbour", "the parent"])
 def test_a_project_in_a_system_folder(task, parent, mounted):
@@ -76,7 +75,7 @@ def test_a_project_in_a_system_folder(task, parent, mounted):
 
 
 def only_named(task, printed):
-    """A protected path that a profile has no room or no string for is held by a check, and atl has to say so."""
+    """A protected path that a profile has no room or no string for is left to the check before Keep."""
     named = {leaf.value for leaf in sbpl.parse(printed.json["profile"], printed.json["parameters"]).leaves("path")}
     task.protected = [name for name in task.protected if f"{printed.json['paths']['copy']}/{name}" in named]
     assert [limit["held_by"] for limit in printed.json["limits"] if limit["limit"] == "protect"] == ["check"]
@@ -183,6 +182,12 @@ def test_it_catches_either_way_to_another_environment(full):
     for rule in '(allow sysctl-read (sysctl-name-prefix "kern."))', "(allow process-info-pidinfo)":
         for found in leaks(full, lambda original, _: original + rules(rule)):
             assert "never read the environment: 'another'" in found
+
+
+def test_it_catches_the_cloning_of_a_folder_that_holds_a_secret(full):
+    home = full[0].home
+    for found in leaks(full, lambda original, _: original + rules(f'(allow file-clone (literal "{home}"))')):
+        assert f"never clone a folder above it: '{home}/.ssh/file'" in found
 
 
 def test_it_catches_the_removal_of_any_denial_that_matters(full):
