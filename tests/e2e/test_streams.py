@@ -62,9 +62,13 @@ class Terminal:
             self.seen += os.read(self.outer, 65536)
         return self.seen
 
+    def wait_for(self, condition, what):
+        """Reads meanwhile, since on a Mac a change of modes waits until the output has been read."""
+        wait_for(lambda: self.read() is not None and condition(), what)
+
     def expect(self, text):
         try:
-            wait_for(lambda: text in self.read(), text)
+            self.wait_for(lambda: text in self.seen, text)
         except AssertionError:
             pytest.fail(f"no {text!r} in {self.seen!r}")
         self.seen = self.seen.split(text, 1)[1]
@@ -73,7 +77,7 @@ class Terminal:
         os.write(self.outer, text)
 
     def end(self):
-        wait_for(lambda: self.read() is not None and self.has_ended(), "the end")
+        self.wait_for(self.has_ended, "the end")
         self.read()
         self.running = False
         return int(self.leader.stdout.readline())
@@ -161,12 +165,25 @@ def test_ctrl_z_gives_the_terminal_back_until_fg(w, terminal):
     terminal.type(b"\x1a")
     terminal.expect(b"outer> ")
     terminal.type(b"fg\n")
-    wait_for(lambda: not terminal.modes()[3] & termios.ISIG, "atl to take the terminal")
+    terminal.wait_for(lambda: not terminal.modes()[3] & termios.ISIG, "atl to take the terminal")
     terminal.type(b"42\n")
     terminal.expect(b"got42")
     terminal.expect(b"outer> ")
     terminal.type(b"exit\n")
     assert terminal.end() == 0
+
+
+def test_a_shell_in_a_running_job_has_a_terminal_with_job_control(w, terminal):
+    job = w.pause("echo live > new")
+    terminal.start(*w.command("shell", "-q"))
+    terminal.expect(b"$ ")
+    terminal.type(b"cat new > /dev/tty; sh -c 'echo asleep$((1 + 1)); exec sleep 60'\n")
+    terminal.expect(b"live\r\nasleep2")
+    terminal.type(b"\x03")
+    terminal.expect(b"$ ")
+    terminal.type(b"exit 3\n")
+    assert terminal.end() == 3
+    w.finish(job)
 
 
 def test_the_clipboard_is_out_of_reach_and_colour_survives(w, terminal):
@@ -202,6 +219,7 @@ def test_the_terminal_is_put_back_when_the_job_is_ended_from_outside(w, terminal
     before = terminal.modes()
     terminal.run("sh", "-c", r"printf '\033[?1049h\033[?25l\033[4hdrawn'; sleep 60")
     terminal.expect(b"drawn")
-    w.atl("stop")
+    stop = w.start("stop")
     assert terminal.end() == 137
+    w.finish(stop)
     assert terminal.seen == b"\x1b[?1049l\x1b[?25h\x1b[4l" and terminal.modes() == before
