@@ -48,7 +48,7 @@ def check_copy(project_in, state_in, method):
 
 def test_files_are_cloned_where_that_works(w, cloning_volume):
     apart = not COPY_IN_STATE and os.stat("/var/tmp").st_dev != os.stat(cloning_volume).st_dev
-    check_copy(cloning_volume, cloning_volume, "copy" if apart and not IS_MAC else "clone")
+    check_copy(cloning_volume, cloning_volume, "copy" if apart else "clone")
 
 
 @linux_tiers("a second volume at hand, in /dev/shm")

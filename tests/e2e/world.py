@@ -105,12 +105,12 @@ def stat_of(*fields):
     return python(f"for st in map(os.lstat, sys.argv[1:]): print({', '.join(shown[field] for field in fields)})")
 
 
-# A shell command that prints every path below the current folder, with its type, mode, time, and target or content.
+# A shell command that prints each path below the current folder: its time, and its target or its mode and content.
 LISTING = python("""import hashlib
 for path in sorted(os.path.join(top, name) for top, folders, files in os.walk(".") for name in folders + files):
     st, is_link = os.lstat(path), os.path.islink(path)
     content = os.path.isfile(path) and not is_link and hashlib.sha256(open(path, "rb").read()).hexdigest()
-    print(path, oct(st.st_mode), st.st_mtime_ns, os.readlink(path) if is_link else content)""")
+    print(path, st.st_mtime_ns, ["link", os.readlink(path)] if is_link else [oct(st.st_mode), content])""")
 
 
 def listing(folder):
