@@ -113,8 +113,10 @@ static bool start_command(struct keeper *k, struct atl_error *err)
 	close(far_end);
 	if (!launch->backend->after_command(launch, k->command, k->go, err))
 		return false;
+	/* The terminal stays open. At its last close macOS would drop unread output, and Ctrl-C would stop working. */
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		atl_close(&launch->streams.fds[fd]);
+		if (launch->streams.fds[fd] != launch->terminal)
+			atl_close(&launch->streams.fds[fd]);
 	return true;
 }
 
