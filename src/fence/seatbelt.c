@@ -44,7 +44,8 @@ static bool take_place(const struct atl_launch *launch, struct atl_error *err)
 {
 	struct atl_owner owner = launch->plan->owner;
 
-	return ATL_STEP(err,
+	return (launch->guest || atl_seatbelt_claim_ports(launch->plan, err)) &&
+	       ATL_STEP(err,
 			chdir("/") == 0 && (geteuid() || (setgroups(1, &owner.gid) == 0 && setgid(owner.gid) == 0 &&
 							  setuid(owner.uid) == 0)),
 			"become user %u", (unsigned)owner.uid);

@@ -41,6 +41,8 @@ bool atl_seatbelt_send_orders(const struct atl_launch *launch, int go);
 
 /* Refuses a granted port that something on this machine holds already. */
 bool atl_seatbelt_check_ports(const struct atl_ports *ports, struct atl_error *err);
+/* In the keeper: refuses one that another of the user's jobs has. */
+bool atl_seatbelt_claim_ports(const struct atl_plan *plan, struct atl_error *err);
 bool atl_seatbelt_open_decoys(struct atl_launch *launch, struct atl_error *err);
 /* Attempts, for the self-test. */
 bool atl_can_connect_to_port(uint16_t port);

@@ -9,7 +9,10 @@ void atl_seatbelt_add_limits(cJSON *limits, const struct atl_plan *plan, const s
 					    "processes", "environment", "terminal", "apps" };
 
 	for (size_t i = 0; i < ATL_COUNT(held); i++)
-		atl_limit_add(limits, held[i], ATL_BY_KERNEL, NULL);
+		atl_limit_add(limits, held[i], ATL_BY_KERNEL,
+			      plan->listen.len && atl_streq(held[i], "network")
+				      ? "but for the ports of --listen; see the row on its servers"
+				      : NULL);
 	if (fenced->blind)
 		atl_limit_add(limits, "life", ATL_NOT_HELD,
 			      "this macOS does not say which processes are the job's; one that detaches lives on, "

@@ -8,7 +8,7 @@
 
 #include "seatbelt.h"
 
-enum { PATIENCE_MS = 3000, MOST_MINUTES = 10, LONGEST_LOG = 4 << 20, CHUNK = 16384, PORTS_SHOWN = 4 };
+enum { PATIENCE_MS = 3000, MOST_MINUTES = 10, LONGEST_LOG = 4 << 20, CHUNK = 16384, PORTS_SHOWN = 8 };
 
 static pid_t start_reader(int output, const char *mark, int64_t elapsed_ms)
 {
@@ -71,6 +71,7 @@ static bool refused_port(uint64_t *out, const char *record, const char *mark)
 void atl_fence_review_ports(const struct atl_plan *plan, int64_t elapsed_ms, const struct atl_observer *observer)
 {
 	ATL_AUTO(atl_buf) log = { 0 };
+	ATL_AUTO(atl_buf) words = { 0 };
 	ATL_AUTO(atl_list) options = { 0 };
 	struct atl_mark mark = atl_seatbelt_mark(plan->work);
 	bool any_port = false;
@@ -92,11 +93,11 @@ void atl_fence_review_ports(const struct atl_plan *plan, int64_t elapsed_ms, con
 		if (port)
 			atl_list_add_once(&options, option);
 	}
-	atl_autofree char *brief = atl_list_brief(&options, PORTS_SHOWN);
-
+	for (size_t i = 0; i < ATL_MIN(options.len, PORTS_SHOWN); i++)
+		atl_buf_addf(&words, " %s", options.at[i]);
 	if (options.len)
 		atl_tell(observer, ATL_EVENT_WARNING,
-			 "the fence refused the job a port for a server of its own. To grant it, add %s", brief);
+			 "the fence refused the job a port for a server of its own. To grant it, add%s", words.data);
 	if (any_port)
 		atl_tell(
 			observer, ATL_EVENT_WARNING,

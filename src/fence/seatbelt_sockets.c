@@ -101,6 +101,32 @@ bool atl_seatbelt_check_ports(const struct atl_ports *ports, struct atl_error *e
 	return ok;
 }
 
+/* A port that another job was granted may still be free. Each is a byte of one file, locked until the keeper ends. */
+bool atl_seatbelt_claim_ports(const struct atl_plan *plan, struct atl_error *err)
+{
+	atl_autofree char *all_work = atl_path_parent(plan->work);
+	atl_autofree char *path = atl_path_join(all_work, "ports.lock");
+	int fd = -1;
+
+	if (plan->listen.len &&
+	    !ATL_STEP(err, (fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)) >= 0, "open %s", path))
+		return false;
+	for (size_t i = 0; i < plan->listen.len; i++) {
+		struct flock byte = {
+			.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = plan->listen.at[i], .l_len = 1
+		};
+
+		if (fcntl(fd, F_SETLK, &byte) == 0)
+			continue;
+		atl_error_set(err, ATL_E_INPUT,
+			      "--listen %u would open the way to another job, which was granted that port, so nothing "
+			      "was run",
+			      (unsigned)plan->listen.at[i]);
+		return atl_next(err, "Give this job another port, or wait for that one to end.");
+	}
+	return true;
+}
+
 static int listen_at(union address *address)
 {
 	atl_autoclose int fd = bind_to(address);

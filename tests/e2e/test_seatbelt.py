@@ -139,6 +139,15 @@ def test_a_port_that_is_taken_cannot_be_granted(w, family, host):
         assert database.visits() == 0
 
 
+def test_two_jobs_are_not_granted_one_port(w):
+    port = str(free_port())
+    first = w.pause("", "", "--listen", port)
+    assert "another job" in w.job("true", "--listen", port, code=125).json["error"]["message"]
+    w.sh("true", "--listen", str(free_port()))
+    w.finish(first)
+    w.sh("true", "--listen", port)
+
+
 def test_the_user_and_the_agent_are_told_of_listen(w):
     port = free_port()
     ran = w.sh('cat "$ATL_NOTICE"')
@@ -150,7 +159,7 @@ def test_the_user_and_the_agent_are_told_of_listen(w):
 @replaces_a_program
 def test_a_refusal_in_the_systems_log_names_the_option(w):
     records = [
-        "network-bind local:*:3000\nMARK", "network-inbound local:*:3000\nMARK", "network-bind local:*:0\nMARK",
+        "network-bind local:*:3000\nMARK", "network-inbound local:*:3001\nMARK", "network-bind local:*:0\nMARK",
         "network-bind local:*:4000\natl.job.another", "network-outbound remote:*:5432\nMARK",
         "network-bind /tmp/a:6000\nMARK", "network-bind local:*:48611\nMARK",
     ]
@@ -161,7 +170,7 @@ print("Filtering the log data")
 print({lines!r}.replace("MARK", re.search(r"atl.job.[0-9a-f]+", sys.argv[-1])[0]))
 """)
     told = " ".join(w.sh("exit 1", "-q", env={"ATL_SYSTEM_LOG": log}, code=1).err.split())
-    assert "To grant it, add --listen 3000 atl:" in told and "(port 0)" in told
+    assert "To grant it, add --listen 3000 --listen 3001 atl:" in told and "(port 0)" in told
     assert "refused" not in w.sh("true", env={"ATL_SYSTEM_LOG": log}).err
     assert "refused" not in w.sh("exit 1", env={"ATL_SYSTEM_LOG": w.root / "missing"}, code=1).err
 
