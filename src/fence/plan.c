@@ -234,10 +234,10 @@ bool atl_plan_mount(struct atl_plan *plan, const char *path, struct atl_error *e
 	atl_autofree char *real = atl_path_resolve(path);
 	const char *flaw = real ? mount_flaw(plan, real) : NULL;
 
-	/* The user may sign in to something while the job runs. */
-	forbid_secrets(plan, forbid);
 	if (!real)
 		return atl_fail_errno(err, ATL_E_INPUT, "cannot mount %s", path);
+	/* The user may sign in to something while the job runs. */
+	forbid_secrets(plan, forbid);
 	if (flaw) {
 		atl_error_set(err, ATL_E_INPUT, "cannot mount %s: %s", path, flaw);
 		return atl_next(err, "Mount just the folder that the job needs.");

@@ -20,6 +20,13 @@ static bool write_profile(const struct atl_plan *plan, struct atl_error *err)
 	       atl_disk_chmod_at(AT_FDCWD, path, 0444, err);
 }
 
+/* The self-test tries to clone this folder, so a launch that has no shims needs it too. */
+static bool ensure_shims(const struct atl_plan *plan, struct atl_error *err)
+{
+	return atl_exists(AT_FDCWD, plan->shims) || (atl_disk_mkdir(AT_FDCWD, plan->shims, 0755, err) &&
+						     atl_disk_chmod_at(AT_FDCWD, plan->shims, 0755, err));
+}
+
 static bool start_keeper(pid_t *out, struct atl_launch *launch, struct atl_error *err)
 {
 	const struct atl_plan *plan = launch->plan;
@@ -29,7 +36,7 @@ static bool start_keeper(pid_t *out, struct atl_launch *launch, struct atl_error
 			      "cannot find atl's own program, which has to test the fence from inside");
 		return atl_next(err, "If it was replaced or removed just now, try again.");
 	}
-	return atl_seatbelt_check_ports(&plan->listen, err) && write_profile(plan, err) &&
+	return atl_seatbelt_check_ports(&plan->listen, err) && write_profile(plan, err) && ensure_shims(plan, err) &&
 	       atl_seatbelt_open_decoys(launch, err) && ATL_STEP(err, (*out = fork()) >= 0, "start a process");
 }
 

@@ -133,7 +133,7 @@ static bool test_files(const struct atl_list lists[static LISTS], struct atl_err
 			return atl_breach(err, "write in %s", *path);
 	if (can_link(lists[NOTICE].at[0], lists[TMP].at[0]))
 		return atl_breach(err, "make a hard link to a file that it may only read");
-	if (atl_can_read(".") && atl_can_write_in(lists[TMP].at[0]))
+	if (atl_can_read(".") && atl_can_read(lists[SHIMS].at[0]) && atl_can_write_in(lists[TMP].at[0]))
 		return atl_test_mounts(&lists[MOUNTS], err);
 	atl_error_set_errno(err, ATL_E_FENCE, "the fence failed its self-test: a job could not use its own folders");
 	return atl_next(err, "Nothing was run. Please report this, with the output of `atl profile`.");

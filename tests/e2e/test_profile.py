@@ -47,6 +47,7 @@ def test_bad_usage_is_explained(w):
     assert "macos or linux" in w.atl("profile", "--target", "windows", code=2).err
     assert "Put -- before the command" in w.atl("profile", "make", "test", code=2).err
     assert "cannot mount" in w.atl("profile", "--target", "macos", "--mount", "/dev", code=2).err
+    assert "No such file" in w.atl("profile", "--mount", "/nonesuch", code=2).err
     other, system = ("landlock", "Linux") if TIER == "seatbelt" else ("seatbelt", "macOS")
     assert f"only on {system}" in w.sh("true", "--fence", other, tier=None, code=125).err
 
