@@ -1,7 +1,7 @@
 /*
  * A host for the seatbelt tier in the test build, so that Linux runs all of that tier's portable code. ATL_SANDBOX_EXEC
  * names a stand-in such as tests/seatbelt/standin.py, which marks a job through RLIMIT_LOCKS, and ATL_SYSTEM_LOG one
- * for the log's reader.
+ * for the log's reader. ATL_USER_FOLDER stands for the user's temporary folder.
  */
 #include <sys/resource.h>
 #include <unistd.h>
@@ -13,7 +13,9 @@ enum { MARK_DIGITS = 7 };
 
 static void user_folders(struct atl_list *out)
 {
-	atl_list_take(out, atl_path_real("/var/tmp"));
+	const char *chosen = getenv("ATL_USER_FOLDER");
+
+	atl_list_take(out, atl_path_real(chosen ? chosen : "/var/tmp"));
 }
 
 static long fact(pid_t pid, const char *label)

@@ -121,6 +121,7 @@ bool atl_furnish(const struct atl_plan *plan, const struct atl_task *task, const
 	}
 	if (plan->shims && !atl_mac_write_shims(work, plan, err))
 		return false;
+	atl_mac_seed_xcrun(plan);
 	write_notice(&notice, plan, task, copy);
 	return atl_disk_overwrite(work, ATL_WORK_NOTICE, notice.data, notice.len, err) &&
 	       atl_disk_chmod_at(work, ATL_WORK_NOTICE, 0444, err);

@@ -4,6 +4,8 @@
 
 #include "private.h"
 
+enum { LARGEST_XCRUN_CACHE = 4 << 20 };
+
 static char *expand(const struct atl_plan *plan, const char *value)
 {
 	const char *in_home = atl_path_below(value, "$HOME"), *in_tmp = atl_path_below(value, "$TMPDIR");
@@ -86,4 +88,19 @@ bool atl_mac_write_shims(int work, const struct atl_plan *plan, struct atl_error
 		if (!write_shim(dir, plan, *name, err))
 			return false;
 	return true;
+}
+
+/* With an empty cache, the first use of each of /usr/bin's stubs would start xcodebuild. It is never copied back. */
+void atl_mac_seed_xcrun(const struct atl_plan *plan)
+{
+	ATL_AUTO(atl_buf) cache = { 0 };
+	atl_autofree char *users = plan->annexes.len ? atl_path_parent(plan->annexes.at[0]) : NULL;
+	atl_autofree char *from = users ? atl_path_join(users, "xcrun_db") : NULL;
+	atl_autofree char *to = atl_path_join(plan->tmp, "xcrun_db");
+	struct atl_error ignored;
+	struct stat st;
+	atl_autoclose int fd = from ? atl_open_file(&st, AT_FDCWD, from) : -1;
+
+	if (fd >= 0 && st.st_uid == geteuid() && atl_read_fd(&cache, fd, LARGEST_XCRUN_CACHE, from, &ignored))
+		atl_disk_overwrite(AT_FDCWD, to, cache.data, cache.len, &ignored);
 }

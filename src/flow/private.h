@@ -39,6 +39,7 @@ bool atl_furnish(const struct atl_plan *plan, const struct atl_task *task, const
 
 /* mac.c: for the seatbelt tier. */
 
+void atl_mac_seed_xcrun(const struct atl_plan *plan);
 void atl_mac_set_variables(struct atl_plan *plan);
 void atl_mac_put_shims_first(struct atl_plan *plan);
 bool atl_mac_write_shims(int work, const struct atl_plan *plan, struct atl_error *err);

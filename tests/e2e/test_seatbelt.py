@@ -235,6 +235,15 @@ def test_each_job_has_fresh_folders_and_leaves_none(w):
         assert not any(os.path.lexists(path) for path in [copy, *(annex.replace("0" * 12, job) for annex in annexes)])
 
 
+@replaces_a_program
+@pytest.mark.skipif(IS_ROOT, reason="root's job is another user, who has no such cache")
+def test_the_job_gets_a_copy_of_xcruns_cache(w):
+    w.write({"T/xcrun_db": "the user's"}, w.root)
+    script = f'cat "$xcrun_db"; echo planted > "$xcrun_db"; ! echo planted > {w.root}/T/xcrun_db'
+    assert w.sh(script, env={"ATL_USER_FOLDER": w.root / "T"}).out == "the user's"
+    assert (w.root / "T/xcrun_db").read_text() == "the user's" and os.listdir(w.root / "T") == ["xcrun_db"]
+
+
 def test_watchers_are_told_to_poll_unless_the_task_says_otherwise(w):
     show = 'echo "$CHOKIDAR_USEPOLLING $WATCHPACK_POLLING"; test "$CFFIXED_USER_HOME" = "$HOME"'
     assert w.sh(show).out == "1 true\n"
