@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <unistd.h>
 
 #include "cli.h"
@@ -23,6 +24,8 @@ static bool run(struct atl_cli *cli)
 		return true;
 	if (ending.exit < 0)
 		atl_say(cli, ATL_PLAIN, "the job has ended, and the shell with it");
+	else if (running && ending.exit == 128 + SIGKILL)
+		atl_say(cli, ATL_PLAIN, "the shell was killed, as it is when its job ends");
 	cli->exit = ending.exit < 0 ? ATL_EXIT_NO : ending.exit;
 	return atl_fail(&cli->err, ATL_E_JOB_FAILED, "the shell ended with %d", cli->exit);
 }
