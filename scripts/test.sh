@@ -75,7 +75,8 @@ if [ -n "${ONLY-}" ]; then
 	exit
 fi
 
-for folder in recordcheck make seatbelt; do
+# These run little or none of the C code, so the sanitizers have nothing to add.
+[ -n "${SANITIZE-}" ] || for folder in recordcheck make seatbelt; do
 	echo "tests/$folder"
 	"$python" -m pytest -q -n 2 "tests/$folder"
 done
@@ -85,20 +86,38 @@ if [ "$system" = Darwin ]; then
 	exit
 fi
 
-suite namespaces tests/e2e
-suite landlock tests/e2e
+# The tier plays no part in the files that are left out here, so only the first runs them.
+set --
+for file in tests/e2e/test_*.py; do
+	case ${file#tests/e2e/test_} in
+	ci_script* | cli* | conflicts* | diff* | export* | folding* | git_cache* | holds* | keep* | ledger* | tasks* | undo*) ;;
+	*) set -- "$@" "$file" ;;
+	esac
+done
 
 # The stand-in for sandbox-exec needs Landlock to close the paths of sockets. Call 444 gives its version.
-kernel_abi=$("$python" -c 'import ctypes; print(ctypes.CDLL(None).syscall(444, None, ctypes.c_size_t(0), 1))')
-if [ "$kernel_abi" -ge 9 ]; then
-	unprivileged seatbelt tests/e2e --ignore-glob '*/test_folding*'
-else
-	echo "Skipping the seatbelt tier: its stand-in needs Landlock ABI 9, and this kernel has $kernel_abi"
+stand_in() {
+	kernel_abi=$("$python" -c 'import ctypes; print(ctypes.CDLL(None).syscall(444, None, ctypes.c_size_t(0), 1))')
+	if [ "$kernel_abi" -ge 9 ]; then
+		unprivileged seatbelt "$@"
+	else
+		echo "Skipping the seatbelt tier: its stand-in needs Landlock ABI 9, and this kernel has $kernel_abi"
+	fi
+}
+
+if [ -n "${SANITIZE-}" ]; then
+	once namespaces tests/e2e
+	unprivileged landlock tests/e2e/test_fence_*.py tests/e2e/test_limits.py tests/e2e/test_streams.py
+	stand_in tests/e2e/test_seatbelt.py
+	exit
 fi
 
+suite namespaces tests/e2e
+suite landlock "$@"
+stand_in "$@"
 for abi in 3 4 6; do
 	echo "With Landlock capped at ABI $abi"
 	export ATL_TEST_ABI="$abi"
-	suite namespaces tests/e2e/test_fence_*.py
-	suite landlock tests/e2e/test_fence_*.py
+	unprivileged namespaces tests/e2e/test_fence_*.py
+	unprivileged landlock tests/e2e/test_fence_*.py
 done
