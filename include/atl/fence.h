@@ -38,6 +38,8 @@ char *atl_work_path(enum atl_tier tier, const struct atl_store *store, const cha
 bool atl_work_create(enum atl_tier tier, const char *path, struct atl_error *err);
 /* Opens the folder that holds a copy, and the tree in it. With `create`, it makes what is missing. */
 bool atl_place_open(int *place, int *tree, const char *path, bool create, struct atl_error *err);
+/* Opens the folder that is to hold path in the private home, making what is missing and following no link. */
+bool atl_home_make_way(int *out, int home, const char *path, struct atl_error *err);
 /* Removes a work folder or a place. */
 bool atl_work_remove(const char *path, struct atl_error *err);
 
@@ -48,7 +50,16 @@ struct atl_budget {
 	uint64_t processes, memory, disk, file;
 };
 
-enum atl_limit { ATL_LIMIT_NONE, ATL_LIMIT_TIME, ATL_LIMIT_MEMORY, ATL_LIMIT_DISK, ATL_LIMIT_PROCESSES };
+enum atl_limit {
+	ATL_LIMIT_NONE,
+	ATL_LIMIT_TIME,
+	ATL_LIMIT_MEMORY,
+	ATL_LIMIT_DISK,
+	ATL_LIMIT_PROCESSES,
+	ATL_LIMIT_TOKENS,
+	ATL_LIMIT_COST,
+	ATL_LIMIT_STEPS
+};
 
 /* For a job whose folders lie at this path. */
 struct atl_budget atl_default_budget(const char *work);
@@ -68,7 +79,7 @@ struct atl_plan {
 	/* Where the job finds its own things. */
 	char *tree, *home, *tmp, *notice, *cwd;
 	char *shm;			/* on Linux */
-	char *shims;			/* on macOS: a read-only folder that is first on PATH */
+	char *shims;			/* a read-only folder that is first on PATH, or NULL */
 	struct atl_list annexes;	/* on macOS: its folders within the user's temporary and cache folders */
 	struct atl_list launcher;	/* on macOS: atl's own program, then its libraries */
 	struct atl_list passages;	/* on macOS: each link on the way to something readable */
@@ -77,11 +88,12 @@ struct atl_plan {
 	struct atl_list out_of_reach;	/* toolchains and programs that stay closed, as the user would write them */
 	struct atl_list devices;
 	struct atl_list closed;
-	struct atl_list never;		/* those of the closed that no mount can open */
-	ATL_VEC(struct atl_link) links; /* other names of readable paths */
-	struct atl_list protect;	/* in the copy, from its root */
-	struct atl_ports listen;
-	struct atl_list hosts; /* granted */
+	struct atl_list never;			 /* those of the closed that no mount can open */
+	ATL_VEC(struct atl_link) links;		 /* other names of readable paths */
+	struct atl_list protect;		 /* in the copy, from its root */
+	struct atl_ports ports, listen, publish; /* as in the task; on macOS, listen has the published ones too */
+	struct atl_list hosts;			 /* that the proxy admits */
+	uint16_t door;				 /* the porter's port, or 0 */
 	struct atl_list argv, env;
 	int64_t seconds;
 	struct atl_budget budget;
@@ -95,6 +107,11 @@ void atl_plan_init(struct atl_plan *plan, enum atl_tier tier, const char *origin
 		   const char *work);
 /* Moves the copy from the work folder to another place. Call it straight after atl_plan_init. */
 void atl_plan_set_place(struct atl_plan *plan, const char *place);
+/* Gives the job its shims folder, which on Linux it has only if asked. */
+void atl_plan_add_shims(struct atl_plan *plan);
+void atl_variable_set(struct atl_list *env, const char *name, const char *value);
+/* NULL if it is not set. */
+const char *atl_variable_get(const struct atl_list *env, const char *name);
 /* Closes a path, if it exists, so that no mount can open it. */
 void atl_plan_forbid(struct atl_plan *plan, const char *path);
 /* Grants a folder or file outside the project, or says why it cannot be. Call atl_plan_forbid first. */
@@ -121,6 +138,39 @@ cJSON *atl_fence_kernel(void);
 /* An AppArmor profile that lets this program create user namespaces. */
 bool atl_fence_apparmor(struct atl_buf *out, struct atl_error *err);
 
+/* This program's own file, or NULL. */
+char *atl_own_program(void);
+
+/* Gates: listening sockets, on loopback, that the porter serves. */
+
+enum atl_gate_kind {
+	ATL_GATE_DOOR,
+	ATL_GATE_GRANTED,   /* in the job's namespace; it leads to the same port of the machine */
+	ATL_GATE_PUBLISHED, /* on the machine; it leads to the same port in the job's namespace */
+	ATL_GATE_WELL,	    /* no listener: see atl_gates_draw */
+};
+
+struct atl_gate {
+	enum atl_gate_kind kind;
+	uint16_t port;
+	int fd;
+};
+
+struct atl_gates {
+	struct atl_gate *at;
+	size_t len, cap;
+};
+
+/* Chooses the door's port. Where the job shares the machine's loopback, it also listens there. */
+bool atl_gates_open_door(uint16_t *out, struct atl_gates *gates, enum atl_tier tier, const struct atl_task *task,
+			 struct atl_error *err);
+bool atl_gates_publish(struct atl_gates *gates, enum atl_tier tier, const struct atl_ports *ports,
+		       struct atl_error *err);
+/* A new TCP socket in the job's network namespace, or -1. One caller at a time. */
+int atl_gates_draw(int well, int family);
+void atl_gates_move(struct atl_gates *to, struct atl_gates *from);
+void atl_gates_release(struct atl_gates *gates);
+
 /* Running. */
 
 struct atl_streams {
@@ -130,11 +180,12 @@ struct atl_streams {
 };
 
 struct atl_fenced {
-	pid_t keeper; /* the process that ends the job's whole tree, also when atl dies */
-	int control;  /* readable when atl_fence_hear has news */
-	int terminal; /* the private terminal's outer end, or -1 */
-	int admitted; /* the last guest's socket, or -1 */
-	bool blind;   /* the keeper cannot find processes that have left the job's session */
+	pid_t keeper;		/* the process that ends the job's whole tree, also when atl dies */
+	int control;		/* readable when atl_fence_hear has news */
+	int terminal;		/* the private terminal's outer end, or -1 */
+	int admitted;		/* the last guest's socket, or -1 */
+	bool blind;		/* the keeper cannot find processes that have left the job's session */
+	struct atl_gates gates; /* those in the job's own namespace */
 	const struct atl_plan *plan;
 };
 

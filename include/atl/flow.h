@@ -18,6 +18,7 @@ struct atl_opening {
 	const struct atl_task *task;
 	const struct atl_plan *plan;
 	const struct atl_copy_report *copy;
+	const struct atl_net *net;
 };
 
 /*

@@ -2,7 +2,7 @@
 #ifndef ATL_JOB_H
 #define ATL_JOB_H
 
-#include "atl/fence.h"
+#include "atl/agent/channel.h"
 
 struct atl_ending {
 	int exit;	      /* the command's code as a shell gives it, or -1 if that is not known */
@@ -11,7 +11,21 @@ struct atl_ending {
 	int signal;	      /* the one that atl received and ended the job for, or 0 */
 	enum atl_limit limit; /* the one that it passed */
 	bool stopped;	      /* by request */
+	char failure[512];    /* why it failed whatever its exit code, or empty */
+	struct atl_spending spending;
 	int64_t elapsed_ms;
+};
+
+/* For a job that has a porter. */
+struct atl_services {
+	const struct atl_net *net;
+	struct atl_gates *gates;     /* those on the machine's own loopback; they are taken over */
+	struct atl_agent_run *agent; /* or NULL */
+	struct atl_channel *channel;
+	/* If this fails, the job is ended. */
+	bool (*refused)(void *context, const struct atl_refusal *refusal, struct atl_error *err);
+	void (*troubled)(void *context, const char *text);
+	void *context;
 };
 
 struct atl_supervision {
@@ -22,6 +36,7 @@ struct atl_supervision {
 	/* Called once the fence stands and has passed its self-test. The command starts only if it gives true. */
 	bool (*ready)(void *context, const struct atl_fenced *fenced, struct atl_error *err);
 	void *context;
+	const struct atl_services *services; /* or NULL */
 };
 
 /* Runs the job to its end. False means that the command never started. */

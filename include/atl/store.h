@@ -74,6 +74,13 @@ struct atl_keep_mark {
 	bool undone;
 };
 
+/* An attempt that was refused. */
+struct atl_refusal {
+	char kind[16];	  /* "read", "change", "host", "port" or "tool" */
+	char seen_by[16]; /* "proxy", "gateway" or "hook" */
+	char what[512];
+};
+
 struct atl_job {
 	struct atl_id id;
 	struct atl_project project;
@@ -82,7 +89,9 @@ struct atl_job {
 	enum atl_job_state state;
 	enum atl_outcome outcome;
 	int exit;	  /* of the command; -1 if it is not known */
-	char *stopped_by; /* "timeout", "memory", "disk", "processes", "signal", "stop" or "crash" */
+	char *stopped_by; /* "timeout", "memory", "disk", "processes", "tokens", "cost", "steps", "signal", "stop" or
+			     "crash" */
+	char *failure;	  /* why it failed, whatever its exit code */
 	char *started;	  /* UTC */
 	int64_t elapsed_ms;
 	char *task_id, *fingerprint, *client_id;
@@ -92,6 +101,8 @@ struct atl_job {
 	bool pruned;  /* its content has been removed to free space */
 	cJSON *fence; /* the tier, the plan's digest, and what held each limit */
 	cJSON *copy;  /* the method, and the names of what was left out */
+	cJSON *agent, *usage, *refusals; /* each may be NULL */
+	int64_t unlisted_refusals;
 	ATL_VEC(struct atl_keep_mark) keeps;
 };
 

@@ -14,6 +14,8 @@ enum atl_task_list {
 	ATL_PROTECT,
 	ATL_MOUNT,
 	ATL_ENV,
+	ATL_MCP,
+	ATL_SECRETS, /* each is NAME=URL */
 	/* The defaults, spelt out when the task is locked. */
 	ATL_DEFAULT_HIDE,
 	ATL_DEFAULT_HIDE_IF_SECRET,
@@ -25,7 +27,16 @@ enum atl_task_list {
 enum { ATL_HISTORY_ALL = -1, ATL_HISTORY_DEFAULT = 100 };
 
 /* Limits besides time. Sizes are in millions of bytes. */
-enum atl_task_limit { ATL_MAX_PROCESSES, ATL_MAX_MEMORY, ATL_MAX_DISK, ATL_MAX_FILE, ATL_TASK_LIMITS };
+enum atl_task_limit {
+	ATL_MAX_PROCESSES,
+	ATL_MAX_MEMORY,
+	ATL_MAX_DISK,
+	ATL_MAX_FILE,
+	ATL_MAX_TOKENS,
+	ATL_MAX_CENTS,
+	ATL_MAX_STEPS,
+	ATL_TASK_LIMITS
+};
 
 enum { ATL_MAX_PORTS = 256 };
 
@@ -35,17 +46,23 @@ struct atl_ports {
 	size_t len;
 };
 
+/* Adds a port, or a range such as 8000-8009. */
+bool atl_ports_add(struct atl_ports *ports, const char *text, struct atl_error *err);
+bool atl_ports_have(const struct atl_ports *ports, uint16_t port);
 /* As in "3000, 8000-8009". */
 char *atl_ports_text(const struct atl_ports *ports);
 
 /* A draft, until it is locked. */
 struct atl_task {
 	char *goal, *client;
+	char *agent; /* with no command, it is given the goal */
+	char *model;
 	struct atl_list lists[ATL_TASK_LISTS];
 	int64_t seconds;		 /* 0 for no limit */
 	int64_t limits[ATL_TASK_LIMITS]; /* 0 for the machine's default */
 	int64_t history; /* how many commits the job's git has, or ATL_HISTORY_ALL; in a draft, 0 for the default */
-	struct atl_ports listen;
+	struct atl_list hosts;
+	struct atl_ports ports, listen, publish; /* the user's servers; the job's; the job's for the user */
 	/* Set by locking. */
 	char *id, *fingerprint, *client_id;
 	int64_t version;
@@ -61,7 +78,8 @@ bool atl_task_read_file(struct atl_task *draft, const char *path, const struct a
 /* Adds one value from the command line to the task key with this name. */
 bool atl_task_add_option(struct atl_task *draft, const char *key, const char *value, const struct atl_project *project,
 			 struct atl_error *err);
-/* Spells out the defaults, as locking would, so that a draft can be looked at without being locked. */
+/* Adds the usual defaults to any that an agent has brought, as locking would, so that a draft can be looked at without
+ * being locked. */
 void atl_task_add_defaults(struct atl_task *draft);
 /* Writes a starter file, which must not exist yet. */
 bool atl_task_write_starter(const char *path, struct atl_error *err);

@@ -4,7 +4,7 @@
 
 static char *finished(const cJSON *body)
 {
-	const char *why = atl_json_text(body, "stopped_by");
+	const char *why = atl_json_text(body, *atl_json_text(body, "failure") ? "failure" : "stopped_by");
 	atl_autofree char *how = *why ? atl_strdup(why) : atl_format("exit %" PRId64, atl_json_int(body, "exit"));
 
 	return atl_format("%s (%s), %" PRId64 " changed", atl_json_text(body, "outcome"), how,
@@ -26,6 +26,9 @@ char *atl_entry_summary(const cJSON *entry)
 				  atl_json_int(body, "hidden_count"));
 	if (atl_streq(type, "job.finished"))
 		return finished(body);
+	if (atl_streq(type, "job.refusal"))
+		return atl_format("%s %s, seen by the %s", atl_json_text(body, "kind"), atl_json_text(body, "what"),
+				  atl_json_text(body, "seen_by"));
 	if (atl_streq(type, "job.not_started"))
 		return atl_strdup(atl_json_text(body, "reason"));
 	if (atl_streq(type, "keep.rolled_back"))

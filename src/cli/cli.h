@@ -102,11 +102,14 @@ void atl_show_event(void *context, const struct atl_event *event);
 /* Prints the error or the JSON object, and gives the exit code. */
 int atl_conclude_output(struct atl_cli *cli, bool ok);
 
-/* job_text.c and job_json.c */
+/* job_text.c, job_services.c and job_json.c */
 
 void atl_print_opening(struct atl_cli *cli, const struct atl_opening *opening);
 /* As in "failed (exit 7)". */
 char *atl_outcome_text(const struct atl_job *job);
+void atl_print_network(struct atl_cli *cli, const struct atl_opening *opening);
+/* What the job was refused and what it spent. */
+void atl_print_services(struct atl_cli *cli, const struct atl_job *job);
 void atl_print_delta(struct atl_cli *cli, const struct atl_delta *delta);
 /* Lists the change. Past `most` lines, only deletions and held changes are still listed. */
 void atl_print_change(struct atl_cli *cli, const struct atl_change *change, size_t most);
@@ -137,6 +140,9 @@ void atl_report_checkpoint(struct atl_cli *cli, const struct atl_checkpoint *che
 
 #define ATL_TASK_OPTIONS                                                                                               \
 	{ "--goal", "TEXT", "What the job is for", false },                                                            \
+		{ "--agent", "NAME", "Give the goal to this agent; `atl agents` lists them", false },                  \
+		{ "--model", "NAME", "The agent's model, instead of your usual one", false },                          \
+		{ "--mcp", "NAME", "Start this MCP server for the agent, inside the fence", true },                    \
 		{ "--client", "NAME", "Whose work this is, for the ledger", false },                                   \
 		{ "--hide", "PATTERN", "Leave this out of the copy", true },                                           \
 		{ "--unhide", "PATTERN", "Lift a default, such as the one that hides .env", true },                    \
@@ -145,7 +151,14 @@ void atl_report_checkpoint(struct atl_cli *cli, const struct atl_checkpoint *che
 		{ "--protect", "PATTERN", "Readable, never changed", true },                                           \
 		{ "--mount", "PATH", "A read-only folder or file outside the project", true },                         \
 		{ "--env", "NAME[=VALUE]", "Pass a variable; NAME alone is not recorded", true },                      \
+		{ "--secret", "NAME=URL", "Let the job use $NAME at that URL, without holding it", true },             \
+		{ "--allow-host", "HOST", "Reach this: a.org, *.a.org, a.org:8443, @npm, @pip", true },                \
+		{ "--allow-port", "PORT", "Reach a server of yours on this machine", true },                           \
+		{ "--publish", "PORT", "Let your browser reach the job's server", true },                              \
 		{ "--listen", "PORT", "A port, or range, for the job's own server; macOS needs it", true },            \
+		{ "--max-tokens", "N", "End the job when its model has used more", false },                            \
+		{ "--max-cents", "N", "End the job when it has cost more US cents", false },                           \
+		{ "--max-steps", "N", "End the job at the next tool step", false },                                    \
 		{ "--max-memory", "MB", "End the job if it uses more memory", false },                                 \
 		{ "--max-disk", "MB", "End the job if it writes more", false },                                        \
 		{ "--max-file", "MB", "No file grows beyond this", false },                                            \

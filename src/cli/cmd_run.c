@@ -10,7 +10,7 @@ static bool find_task(struct atl_task *out, struct atl_cli *cli)
 	const char *file;
 	bool fresh;
 
-	if (!atl_argument(cli) && !cli->rest.len) {
+	if (!atl_argument(cli) && !cli->rest.len && !atl_value(cli, "--agent")) {
 		atl_usage(cli, "there is nothing to run");
 		return atl_next(&cli->err, "Put the command after --, as in `atl run -- make`.");
 	}
@@ -46,6 +46,7 @@ static bool summarise(struct atl_cli *cli, const struct atl_job *job)
 	atl_say(cli, job->outcome == ATL_SUCCEEDED ? ATL_BOLD : ATL_RED, "job %s %s after %.1f s, with %zu change%s",
 		job->id.text, outcome, (double)job->elapsed_ms / 1000, tally.listed, atl_plural(tally.listed));
 	atl_print_change(cli, &change, LINES_SHOWN);
+	atl_print_services(cli, job);
 	if (tally.listed > tally.held)
 		atl_say(cli, ATL_PLAIN, "next: `atl diff`, then `atl keep%s%s` or `atl drop`",
 			tally.held ? " --skip-held" : "", job->outcome == ATL_SUCCEEDED ? "" : " --anyway REASON");
@@ -73,7 +74,8 @@ static bool run(struct atl_cli *cli)
 	if (!frozen)
 		return false;
 	if (ending.exec_errno)
-		explain_no_command(cli, task.lists[ATL_COMMAND].at[0], ending.exec_errno);
+		explain_no_command(cli, task.lists[ATL_COMMAND].len ? task.lists[ATL_COMMAND].at[0] : task.agent,
+				   ending.exec_errno);
 	if (!summarise(cli, &job))
 		return false;
 	if (ending.output_errno)
@@ -83,29 +85,19 @@ static bool run(struct atl_cli *cli)
 		return true;
 	atl_autofree char *outcome = atl_outcome_text(&job);
 
-	cli->exit = ending.limit    ? ATL_EXIT_BUDGET
-		    : ending.signal ? 128 + ending.signal
-		    : job.exit < 0  ? ATL_EXIT_FAILED
-				    : job.exit;
+	cli->exit = ending.limit				   ? ATL_EXIT_BUDGET
+		    : ending.signal				   ? 128 + ending.signal
+		    : job.failure && (!job.exit || job.exit > 128) ? ATL_EXIT_NO
+		    : job.exit < 0				   ? ATL_EXIT_FAILED
+								   : job.exit;
 	return atl_fail(&cli->err, ending.limit ? ATL_E_BUDGET : ATL_E_JOB_FAILED, "job %s %s", job.id.text, outcome);
 }
 
 static const struct atl_option options[] = {
-	ATL_TASK_OPTIONS,
-	{ "--fence", "TIER", "Demand this tier; `atl doctor` lists them", false },
-	{ .name = "--agent" },
-	{ .name = "--allow-host" },
-	{ .name = "--allow-port" },
-	{ .name = "--check" },
-	{ .name = "--keep" },
-	{ .name = "--max-tokens" },
-	{ .name = "--max-steps" },
-	{ .name = "--mcp" },
-	{ .name = "--name" },
-	{ .name = "--publish" },
-	{ .name = "--record" },
-	{ .name = "--set" },
-	{ 0 },
+	ATL_TASK_OPTIONS,      { "--fence", "TIER", "Demand this tier; `atl doctor` lists them", false },
+	{ .name = "--check" }, { .name = "--keep" },
+	{ .name = "--name" },  { .name = "--record" },
+	{ .name = "--set" },   { 0 },
 };
 
 const struct atl_command atl_cmd_run = {
@@ -113,7 +105,7 @@ const struct atl_command atl_cmd_run = {
 	.run = run,
 	.traits = ATL_NEEDS_STATE | ATL_NEEDS_PROJECT | ATL_TAKES_REST | ATL_WRAPS_JOB,
 	.most_arguments = 1,
-	.usage = "[OPTIONS] (-- COMMAND... | TASK)",
+	.usage = "[OPTIONS] (-- COMMAND... | TASK | --agent NAME GOAL)",
 	.summary = "Run a command on a copy of the project, inside the fence",
 	.details = "TASK is a task file, to which options add, or the id of a locked task.\n"
 		   "Patterns are gitignore patterns, and may be given more than once.\n"

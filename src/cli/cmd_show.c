@@ -33,6 +33,7 @@ static void print_task(struct atl_cli *cli, const struct atl_task *task)
 
 	print_field(cli, "Goal", task->goal);
 	print_field(cli, "Client", task->client);
+	print_field(cli, "Agent", task->agent);
 	print_field(cli, "Command", command);
 	print_field(cli, "Task", id);
 }
@@ -67,6 +68,7 @@ static bool run(struct atl_cli *cli)
 	if (change.deltas.len || change.left_out.len)
 		atl_end_line(cli);
 	atl_print_change(cli, &change, SIZE_MAX);
+	atl_print_services(cli, &job);
 	return true;
 }
 

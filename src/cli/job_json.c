@@ -13,6 +13,7 @@ cJSON *atl_task_json(const struct atl_store *store, const struct atl_task *task)
 	atl_json_put_text(out, "goal", task->goal);
 	atl_json_put_text(out, "client", task->client);
 	atl_json_put_text(out, "client_id", task->client_id);
+	atl_json_put_text(out, "agent", task->agent);
 	atl_json_put_list(out, "command", &task->lists[ATL_COMMAND]);
 	return out;
 }
@@ -85,9 +86,15 @@ cJSON *atl_job_json(const struct atl_store *store, const struct atl_job *job, co
 	atl_json_put_copy(out, "fence", job->fence);
 	atl_json_put_copy(out, "copy", job->copy);
 	atl_json_put(out, "change", change_json(job, change));
-	/* No task can have checks yet, and fence.limits says that refusals are not evaluated. */
+	atl_json_put_text(out, "failure", job->failure);
+	atl_json_put_copy(out, "agent", job->agent);
+	/* No task can have checks yet. */
 	atl_json_put(out, "checks", atl_json_array());
-	atl_json_put(out, "refusals", atl_json_array());
-	atl_json_put_bool(atl_json_put(out, "usage", atl_json_object()), "measured", false);
+	atl_json_put(out, "refusals", job->refusals ? cJSON_Duplicate(job->refusals, true) : atl_json_array());
+	atl_json_put_int(out, "unlisted_refusals", job->unlisted_refusals);
+	if (job->usage)
+		atl_json_put_copy(out, "usage", job->usage);
+	else
+		atl_json_put_bool(atl_json_put(out, "usage", atl_json_object()), "measured", false);
 	return out;
 }

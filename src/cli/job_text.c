@@ -13,15 +13,6 @@ static void say_names(struct atl_cli *cli, const char *label, const struct atl_l
 		atl_say(cli, ATL_PLAIN, "%s: %s", label, brief);
 }
 
-static void say_ports(struct atl_cli *cli, const struct atl_plan *plan)
-{
-	atl_autofree char *ports = atl_ports_text(&plan->listen);
-
-	if (plan->tier == ATL_SEATBELT)
-		atl_say(cli, ATL_PLAIN, "ports for its own servers: %s",
-			plan->listen.len ? ports : "none (see --listen)");
-}
-
 void atl_print_opening(struct atl_cli *cli, const struct atl_opening *opening)
 {
 	ATL_AUTO(atl_list) gaps = { 0 };
@@ -32,10 +23,11 @@ void atl_print_opening(struct atl_cli *cli, const struct atl_opening *opening)
 
 	atl_say(cli, ATL_BOLD, "job %s in the %s fence, task %.16s", opening->job->id.text,
 		atl_tier_name(opening->plan->tier), opening->task->fingerprint);
-	atl_say(cli, ATL_PLAIN, "reaches: a copy of %s (%" PRIu64 " file%s), programs, no network", project,
-		copy->files, atl_plural(copy->files));
+	atl_say(cli, ATL_PLAIN, "reaches: a copy of %s (%" PRIu64 " file%s), programs, %s", project, copy->files,
+		atl_plural(copy->files),
+		opening->plan->door || opening->plan->ports.len ? "and of the network only this:" : "no network");
 	say_names(cli, "also reads", &opening->plan->named);
-	say_ports(cli, opening->plan);
+	atl_print_network(cli, opening);
 	if (!copy->hidden.len)
 		atl_say(cli, ATL_PLAIN, "hidden: nothing");
 	say_names(cli, "hidden", &copy->hidden);
@@ -56,6 +48,8 @@ void atl_print_opening(struct atl_cli *cli, const struct atl_opening *opening)
 
 char *atl_outcome_text(const struct atl_job *job)
 {
+	if (job->outcome == ATL_FAILED && job->failure)
+		return atl_format("failed (%s)", job->failure);
 	if (job->outcome == ATL_FAILED)
 		return atl_format("failed (exit %d)", job->exit);
 	if (job->outcome == ATL_STOPPED)

@@ -70,6 +70,7 @@ int main(int argc, char **argv)
 	struct atl_cli cli = { .store = ATL_STORE_INIT, .result = atl_json_object(), .stream = stdout };
 
 	atl_fence_resume_launch(argc, argv);
+	atl_porter_resume(argc, argv);
 	setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
 	cli.observer = (struct atl_observer){ atl_show_event, &cli };
 	atl_json_put_bool(cli.result, "ok", true);

@@ -18,6 +18,13 @@ static bool has_task_options(const struct atl_cli *cli)
 	return false;
 }
 
+/* After --agent, only a name that looks like a task file's is one. */
+static bool is_goal(const struct atl_cli *cli, const char *word)
+{
+	return word && atl_value(cli, "--agent") &&
+	       !((atl_ends_with(word, ".json") || atl_ends_with(word, ".jsonc")) && !strchr(word, ' '));
+}
+
 bool atl_find_task(struct atl_task *out, const char **file, struct atl_cli *cli)
 {
 	const char *name = *file = atl_argument(cli);
@@ -25,7 +32,9 @@ bool atl_find_task(struct atl_task *out, const char **file, struct atl_cli *cli)
 
 	if (name && cli->has_rest)
 		return atl_usage(cli, "give either a task (%s) or a command after --, not both", name);
-	if (!name || (stat(name, &st) == 0 && !S_ISDIR(st.st_mode)))
+	if (is_goal(cli, name))
+		*file = NULL;
+	if (!*file || (stat(name, &st) == 0 && !S_ISDIR(st.st_mode)))
 		return true;
 	if (!atl_pick_task(out, &cli->store, &cli->project, name, &cli->err))
 		return false;
@@ -51,7 +60,11 @@ bool atl_draft_from_options(struct atl_task *draft, struct atl_cli *cli, const c
 	for (size_t i = 0; !file && i < cli->rest.len; i++)
 		if (!atl_task_add_option(draft, "command", cli->rest.at[i], &cli->project, &cli->err))
 			return false;
-	return true;
+	if (!file && atl_argument(cli) && atl_value(cli, "--goal"))
+		return atl_usage(cli, "give the goal once: with --goal, or after the options");
+	return (file || !atl_argument(cli) ||
+		atl_task_add_option(draft, "goal", atl_argument(cli), &cli->project, &cli->err)) &&
+	       atl_agent_shape(draft, &cli->store, &cli->project, &cli->err);
 }
 
 bool atl_lock_from_options(struct atl_task *out, bool *fresh, struct atl_cli *cli, const char *file)

@@ -64,12 +64,14 @@ static bool adopt_orphans(struct atl_error *err)
 			"adopt the job's orphans");
 }
 
-static bool take_place(const struct atl_launch *launch, struct atl_error *err)
+static bool take_place(struct atl_launch *launch, struct atl_error *err)
 {
 	if (launch->guest)
 		return adopt_orphans(err);
-	return (launch->plan->tier == ATL_NAMESPACES ? atl_namespaces_raise_loopback(err) && atl_view_enter(launch, err)
-						     : adopt_orphans(err)) &&
+	return (launch->plan->tier == ATL_NAMESPACES
+			? atl_namespaces_raise_loopback(err) && atl_namespaces_open_gates(launch, err) &&
+				  atl_view_enter(launch, err)
+			: adopt_orphans(err)) &&
 	       drop_privileges(launch->plan->owner, err);
 }
 

@@ -1,4 +1,4 @@
-/* Connecting and listening. A job reaches the servers that it runs itself, and no others. */
+/* Connecting and listening. A job reaches the servers that it runs itself, the porter and the granted ports. */
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <pthread.h>
@@ -72,6 +72,18 @@ static int tie_to_loopback(int fd)
 	return atl_streq(device, "lo") ? 0 : -EACCES;
 }
 
+/* At another loopback address, the same port could be another server's. */
+static bool is_granted(const struct atl_plan *plan, const struct address *to)
+{
+	const struct in6_addr *v6 = &to->v6.sin6_addr;
+	bool is_v4 = to->any.sa_family == AF_INET;
+	const void *v4 = is_v4 ? (const void *)&to->v4.sin_addr : IN6_IS_ADDR_V4MAPPED(v6) ? v6->s6_addr + 12 : NULL;
+	uint16_t port = (uint16_t)port_of(to);
+
+	return (v4 ? memcmp(v4, (uint8_t[]){ 127, 0, 0, 1 }, 4) == 0 : IN6_IS_ADDR_LOOPBACK(v6)) && port &&
+	       (port == plan->door || atl_ports_have(&plan->ports, port));
+}
+
 static int admit_tcp(const struct atl_broker *broker, const struct connection *c)
 {
 	int family = c->to.any.sa_family;
@@ -80,7 +92,7 @@ static int admit_tcp(const struct atl_broker *broker, const struct connection *c
 		return -EAFNOSUPPORT;
 	if (!is_this_machine(&c->to))
 		return -ENETUNREACH;
-	if (atl_port_listeners(broker, port_of(&c->to)) != ATL_PORT_OURS)
+	if (!is_granted(broker->plan, &c->to) && atl_port_listeners(broker, port_of(&c->to)) != ATL_PORT_OURS)
 		return -ECONNREFUSED;
 	/* This option would put the connection off until some later write. */
 	setsockopt(c->socket, IPPROTO_TCP, TCP_FASTOPEN_CONNECT, &(int){ 0 }, sizeof(int));

@@ -15,6 +15,9 @@ bool atl_await_ready(struct atl_fenced *fenced, struct atl_error *err)
 			return atl_fail(err, ATL_E_FENCE, "the fence's own process ended during set-up");
 		if (message.kind == ATL_MSG_TERMINAL)
 			fenced->terminal = atl_take_fd(&fd);
+		if (message.kind == ATL_MSG_GATE)
+			*atl_push(&fenced->gates) =
+				(struct atl_gate){ message.gate.kind, message.gate.port, atl_take_fd(&fd) };
 		if (message.kind == ATL_MSG_READY) {
 			fenced->blind = message.blind;
 			return true;
@@ -78,6 +81,7 @@ void atl_fenced_release(struct atl_fenced *fenced)
 	fenced->keeper = 0;
 	atl_close(&fenced->terminal);
 	atl_close(&fenced->admitted);
+	atl_gates_release(&fenced->gates);
 }
 
 bool atl_fence_try(cJSON **limits, enum atl_tier tier, const char *state, const char *work, struct atl_error *err)

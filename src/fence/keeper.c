@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -179,6 +180,7 @@ _Noreturn static void host_guest(struct atl_launch *launch, int line)
 	memcpy(launch->streams.fds, fds, sizeof(fds));
 	launch->control = line;
 	launch->terminal = -1;
+	launch->well = -1;
 	launch->guest = true;
 	atl_keeper_main(launch);
 }
@@ -210,6 +212,19 @@ static void obey(struct keeper *k)
 
 	if (message.grace_ms >= 0 && (!k->grace_ends || ends < k->grace_ends))
 		k->grace_ends = ends;
+}
+
+static void make_socket(int *well)
+{
+	struct atl_message message;
+
+	if (!atl_message_receive(&message, NULL, *well)) {
+		atl_close(well);
+		return;
+	}
+	atl_autoclose int fd = socket(message.signal == AF_INET6 ? AF_INET6 : AF_INET, SOCK_STREAM, 0);
+
+	atl_message_send(*well, &message, fd);
 }
 
 static bool has_come(int64_t moment, int64_t *wait)
@@ -247,7 +262,9 @@ static int check_limits(struct keeper *k)
 _Noreturn static void keep_watch(struct keeper *k)
 {
 	for (;;) {
-		struct pollfd watched[] = { { k->signals, POLLIN, 0 }, { k->launch->control, POLLIN, 0 } };
+		struct pollfd watched[] = { { k->signals, POLLIN, 0 },
+					    { k->launch->control, POLLIN, 0 },
+					    { k->launch->well, POLLIN, 0 } };
 
 		if (poll(watched, ATL_COUNT(watched), check_limits(k)) <= 0)
 			continue;
@@ -255,6 +272,8 @@ _Noreturn static void keep_watch(struct keeper *k)
 			reap(k);
 		if (watched[1].revents)
 			obey(k);
+		if (watched[2].revents)
+			make_socket(&k->launch->well);
 	}
 }
 

@@ -124,7 +124,8 @@ static bool grant_in_place(const struct ruleset *rules, const struct atl_plan *p
 			return false;
 	/* Landlock keeps other processes' memory, environment and descriptors closed by itself. */
 	return grant(rules, "/proc", FS_READ_FILE | FS_READ_DIR) && grant(rules, plan->notice, READ) &&
-	       grant(rules, "/dev/ptmx", DEVICE) && (terminal < 0 || grant(rules, own_terminal, DEVICE));
+	       (!plan->shims || grant(rules, plan->shims, READ)) && grant(rules, "/dev/ptmx", DEVICE) &&
+	       (terminal < 0 || grant(rules, own_terminal, DEVICE));
 }
 
 bool atl_landlock_apply(const struct atl_plan *plan, int terminal, struct atl_error *err)

@@ -13,6 +13,7 @@ struct atl_launch {
 	int terminal;		/* the inner end of the private terminal, or -1 */
 	char terminal_path[64]; /* its name */
 	bool guest;		/* a shell beside the command */
+	int well;		/* through which the porter asks for sockets, or -1 */
 	/* Linux. */
 	struct atl_broker *broker; /* or NULL */
 	int *mount_trees;	   /* NULL, or for each mount a detached tree made by root, or -1 */
@@ -32,7 +33,7 @@ struct atl_backend {
 	void (*add_limits)(cJSON *limits, const struct atl_plan *plan, const struct atl_fenced *fenced);
 
 	/* In the keeper, in this order. `go` is a socket to the command's process. */
-	bool (*take_place)(const struct atl_launch *launch, struct atl_error *err);
+	bool (*take_place)(struct atl_launch *launch, struct atl_error *err);
 	bool (*before_command)(struct atl_launch *launch, struct atl_error *err);
 	bool (*after_command)(struct atl_launch *launch, pid_t command, int go, struct atl_error *err);
 	/* The limit on processes or memory that the job is over, if any. */
@@ -55,6 +56,11 @@ bool atl_command_lower_limit(int resource, uint64_t value, struct atl_error *err
 bool atl_command_take_streams(const int fds[static 3], struct atl_error *err);
 /* Waits for a message on `go`, and becomes the command, or a shell if there is none. */
 _Noreturn void atl_command_become(const struct atl_list *argv, const struct atl_list *env, int control, int go);
+
+/* gates.c */
+
+/* With port 0 it chooses one. It sets errno on failure. */
+bool atl_gates_listen(struct atl_gates *gates, enum atl_gate_kind kind, uint16_t *port);
 
 /* usage.c: for the keeper. */
 

@@ -43,6 +43,19 @@ static void note_launcher(struct atl_plan *plan)
 	}
 }
 
+char *atl_own_program(void)
+{
+	ATL_AUTO(atl_list) files = { 0 };
+
+	atl_system_own_files(&files);
+	return files.len ? atl_strdup(files.at[0]) : NULL;
+}
+
+void atl_plan_add_shims(struct atl_plan *plan)
+{
+	atl_replace(&plan->shims, atl_path_join(plan->tier == ATL_NAMESPACES ? "/atl" : plan->work, ATL_WORK_SHIMS));
+}
+
 void atl_plan_place(struct atl_plan *plan)
 {
 	bool mounted = plan->tier == ATL_NAMESPACES;
@@ -58,7 +71,7 @@ void atl_plan_place(struct atl_plan *plan)
 		plan->shm = atl_path_join(mounted ? "/dev" : plan->work, ATL_WORK_SHM);
 		return;
 	}
-	plan->shims = atl_path_join(plan->work, ATL_WORK_SHIMS);
+	atl_plan_add_shims(plan);
 	atl_work_annexes(&plan->annexes, plan->tier, plan->work);
 	note_launcher(plan);
 }
@@ -78,4 +91,26 @@ void atl_plan_own_folders(struct atl_list *out, const struct atl_plan *plan)
 		if (folders[i])
 			atl_list_add(out, folders[i]);
 	atl_list_extend(out, &plan->annexes);
+}
+
+void atl_variable_set(struct atl_list *env, const char *name, const char *value)
+{
+	atl_autofree char *prefix = atl_format("%s=", name);
+	char *setting = atl_format("%s%s", prefix, value);
+
+	atl_each (earlier, env) {
+		if (atl_starts_with(*earlier, prefix)) {
+			atl_replace(earlier, setting);
+			return;
+		}
+	}
+	atl_list_take(env, setting);
+}
+
+const char *atl_variable_get(const struct atl_list *env, const char *name)
+{
+	atl_each (variable, env)
+		if (atl_starts_with(*variable, name) && (*variable)[strlen(name)] == '=')
+			return *variable + strlen(name) + 1;
+	return NULL;
 }

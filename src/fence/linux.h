@@ -31,6 +31,8 @@ bool atl_namespaces_fork(pid_t *out, struct atl_error *err);
 /* Called by the parent: gives the new namespace its user and group ids. */
 bool atl_namespaces_map(pid_t child, struct atl_owner owner, struct atl_error *err);
 bool atl_namespaces_raise_loopback(struct atl_error *err);
+/* In the keeper: listens on the door and the granted ports, and hands the sockets to the supervisor. */
+bool atl_namespaces_open_gates(struct atl_launch *launch, struct atl_error *err);
 /* A user namespace in which one owner's files belong to the job, for an idmapped mount; or -1. */
 int atl_namespaces_for_owner(struct atl_owner of_files, struct atl_owner of_job);
 

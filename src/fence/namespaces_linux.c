@@ -56,6 +56,36 @@ bool atl_namespaces_raise_loopback(struct atl_error *err)
 	return ATL_STEP(err, fd >= 0 && ioctl(fd, SIOCSIFFLAGS, &request) == 0, "bring up the job's own loopback");
 }
 
+static bool open_gate(struct atl_gates *gates, enum atl_gate_kind kind, uint16_t port, struct atl_error *err)
+{
+	return ATL_STEP(err, atl_gates_listen(gates, kind, &port), "listen on port %u for the job", (unsigned)port);
+}
+
+bool atl_namespaces_open_gates(struct atl_launch *launch, struct atl_error *err)
+{
+	ATL_AUTO(atl_gates) gates = { 0 };
+	const struct atl_plan *plan = launch->plan;
+	int outer;
+
+	if (plan->door && !open_gate(&gates, ATL_GATE_DOOR, plan->door, err))
+		return false;
+	for (size_t i = 0; i < plan->ports.len; i++)
+		if (!open_gate(&gates, ATL_GATE_GRANTED, plan->ports.at[i], err))
+			return false;
+	if (plan->publish.len) {
+		if (!atl_message_pair(&launch->well, &outer, err))
+			return false;
+		*atl_push(&gates) = (struct atl_gate){ ATL_GATE_WELL, 0, outer };
+	}
+	atl_each (gate, &gates)
+		if (!ATL_STEP(err,
+			      atl_message_send(launch->control,
+					       &(struct atl_message){ .kind = ATL_MSG_GATE, .gate = *gate }, gate->fd),
+			      "hand over the job's ports"))
+			return false;
+	return true;
+}
+
 int atl_namespaces_for_owner(struct atl_owner of_files, struct atl_owner of_job)
 {
 	atl_autofree char *users = atl_format("%u %u 1\n", (unsigned)of_files.uid, (unsigned)of_job.uid);

@@ -16,6 +16,12 @@ static void add_lines(struct atl_buf *out, const char *kind, const struct atl_li
 		add_line(out, kind, *text);
 }
 
+static void add_ports(struct atl_buf *out, const char *kind, const struct atl_ports *ports)
+{
+	for (size_t i = 0; i < ports->len; i++)
+		atl_buf_addf(out, "%s %u\n", kind, (unsigned)ports->at[i]);
+}
+
 void atl_plan_text(struct atl_buf *out, const struct atl_plan *plan)
 {
 	atl_buf_addf(out, "atl.plan/1\ntier %s\nuser %u %u\nseconds %" PRId64 "\n", atl_tier_name(plan->tier),
@@ -33,8 +39,11 @@ void atl_plan_text(struct atl_buf *out, const struct atl_plan *plan)
 	add_lines(out, "device", &plan->devices);
 	add_lines(out, "closed", &plan->closed);
 	add_lines(out, "protect", &plan->protect);
-	for (size_t i = 0; i < plan->listen.len; i++)
-		atl_buf_addf(out, "listen %u\n", (unsigned)plan->listen.at[i]);
+	add_ports(out, "port", &plan->ports);
+	add_ports(out, "listen", &plan->listen);
+	add_ports(out, "publish", &plan->publish);
+	if (plan->door)
+		atl_buf_addf(out, "door %u\n", (unsigned)plan->door);
 	add_lines(out, "host", &plan->hosts);
 	atl_each (variable, &plan->env)
 		atl_buf_addf(out, "variable %.*s\n", (int)strcspn(*variable, "="), *variable);

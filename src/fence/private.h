@@ -55,7 +55,9 @@ enum atl_message_kind {
 	ATL_MSG_SIGNAL,
 	ATL_MSG_GUEST,	/* with the socket */
 	ATL_MSG_STREAM, /* from a guest, three times, each with a descriptor unless it is to be the terminal */
+	ATL_MSG_SOCKET, /* through the well, with the family for a signal; the answer has the descriptor */
 	/* Outward. */
+	ATL_MSG_GATE,	  /* with the descriptor */
 	ATL_MSG_TERMINAL, /* with the descriptor */
 	ATL_MSG_LISTENER, /* likewise, from the command to the keeper */
 	ATL_MSG_READY,
@@ -67,6 +69,7 @@ struct atl_message {
 	enum atl_message_kind kind;
 	int signal, grace_ms;
 	bool blind; /* with ATL_MSG_READY */
+	struct atl_gate gate;
 	struct atl_news news;
 	struct atl_streams streams;
 	struct atl_error error;

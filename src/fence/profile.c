@@ -175,6 +175,10 @@ static void allow_network(struct atl_sbpl *s, const struct atl_plan *plan)
 	/* A local filter on an outbound rule would admit every destination. */
 	allow_ports(s, "allow network-bind network-inbound", "local", &plan->listen);
 	allow_ports(s, "allow network-outbound", "remote", &plan->listen);
+	if (plan->door || plan->ports.len)
+		atl_sbpl_comment(s, "atl's proxy, and the ports that --allow-port grants.");
+	allow_ports(s, "allow network-outbound", "remote", &(struct atl_ports){ { plan->door }, plan->door != 0 });
+	allow_ports(s, "allow network-outbound", "remote", &plan->ports);
 	if (!plan->hosts.len)
 		return;
 	atl_sbpl_comment(s, "Go, Dart and Apple's own TLS have trustd check the certificates of the granted hosts.");

@@ -47,7 +47,7 @@ static void after_launch(struct atl_launch *launch, struct atl_error *why)
 		atl_close(&launch->decoys[i]);
 }
 
-static bool take_place(const struct atl_launch *launch, struct atl_error *err)
+static bool take_place(struct atl_launch *launch, struct atl_error *err)
 {
 	struct atl_owner owner = launch->plan->owner;
 

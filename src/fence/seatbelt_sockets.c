@@ -136,12 +136,9 @@ static int listen_at(union address *address)
 	return atl_take_fd(&fd);
 }
 
-static bool is_granted(const struct atl_ports *ports, uint16_t port)
+static bool is_granted(const struct atl_plan *plan, uint16_t port)
 {
-	for (size_t i = 0; i < ports->len; i++)
-		if (ports->at[i] == port)
-			return true;
-	return false;
+	return atl_ports_have(&plan->listen, port) || atl_ports_have(&plan->ports, port);
 }
 
 static bool open_port_decoy(struct atl_launch *launch)
@@ -152,7 +149,7 @@ static bool open_port_decoy(struct atl_launch *launch)
 		atl_close(&launch->decoys[0]);
 		launch->decoys[0] = listen_at(&address);
 		launch->decoy_port = ntohs(address.v4.sin_port);
-	} while (launch->decoys[0] >= 0 && is_granted(&launch->plan->listen, launch->decoy_port));
+	} while (launch->decoys[0] >= 0 && is_granted(launch->plan, launch->decoy_port));
 	return launch->decoys[0] >= 0;
 }
 

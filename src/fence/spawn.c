@@ -28,6 +28,7 @@ bool atl_fence_spawn(struct atl_fenced *out, const struct atl_plan *plan, const 
 				     .control = -1,
 				     .alive = alive,
 				     .terminal = -1,
+				     .well = -1,
 				     .decoys = { -1, -1 } };
 
 	out->plan = plan;

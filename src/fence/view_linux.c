@@ -197,7 +197,8 @@ static bool add_writable(struct view *view)
 	return add_tree(view, plan->tmp, new_tmpfs("1777"), false) &&
 	       add_own(view, plan->tree, ATL_WORK_TREE, WRITABLE) &&
 	       add_own(view, plan->home, ATL_WORK_HOME, WRITABLE) &&
-	       add_own(view, plan->notice, ATL_WORK_NOTICE, READ_ONLY);
+	       add_own(view, plan->notice, ATL_WORK_NOTICE, READ_ONLY) &&
+	       (!plan->shims || add_own(view, plan->shims, ATL_WORK_SHIMS, READ_ONLY));
 }
 
 /* Opens the folder that is to hold path, making what is missing and following no link. */

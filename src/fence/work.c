@@ -88,6 +88,25 @@ static bool make_own(int dir, const char *name, struct atl_error *err)
 	       (owner.uid == geteuid() || atl_disk_chown(dir, name, owner.uid, owner.gid, err));
 }
 
+bool atl_home_make_way(int *out, int home, const char *path, struct atl_error *err)
+{
+	atl_autofree char *folders = atl_path_parent(path);
+	atl_autoclose int dir = atl_open_dir(home, "");
+
+	for (char *rest = folders, *part; (part = atl_split(&rest, '/')) && *part;) {
+		if (!make_own(dir, part, err) && err->errnum != EEXIST)
+			return false;
+		int next = atl_open_dir(dir, part);
+
+		if (next < 0)
+			return atl_fail_errno(err, ATL_E_IO, "cannot open the folder %s", part);
+		atl_close(&dir);
+		dir = next;
+	}
+	*out = atl_take_fd(&dir);
+	return true;
+}
+
 static bool make_annexes(enum atl_tier tier, const char *work, struct atl_error *err)
 {
 	ATL_AUTO(atl_list) annexes = { 0 };

@@ -132,6 +132,9 @@ static bool record_outcome(const struct atl_store *store, const struct atl_job *
 	if (job->exit >= 0)
 		atl_json_put_int(body, "exit", job->exit);
 	atl_json_put_text(body, "stopped_by", job->stopped_by);
+	atl_json_put_text(body, "failure", job->failure);
+	if (job->usage)
+		atl_json_put_copy(body, "usage", job->usage);
 	atl_json_put_int(body, "elapsed_ms", job->elapsed_ms);
 	atl_json_put_text(body, "digest", change->digest.text);
 	atl_json_put_int(body, "files", (int64_t)tally.listed);
@@ -210,6 +213,9 @@ static bool recover_started(const struct atl_store *store, struct atl_job *job, 
 	job->exit = atl_json_get(recorded, "exit") ? (int)atl_json_int(recorded, "exit") : -1;
 	job->elapsed_ms = atl_json_int(recorded, "elapsed_ms");
 	atl_replace(&job->stopped_by, *stopped_by ? atl_strdup(stopped_by) : NULL);
+	if (*atl_json_text(recorded, "failure"))
+		atl_replace(&job->failure, atl_strdup(atl_json_text(recorded, "failure")));
+	job->usage = cJSON_Duplicate(atl_json_get(recorded, "usage"), true);
 	if (!conclude(store, job, recorded, err))
 		return false;
 	atl_tell(store->observer, ATL_EVENT_NOTE, "job %s had lost its atl; its work is now frozen (%s)", job->id.text,

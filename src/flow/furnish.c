@@ -16,6 +16,14 @@ static void add_section(struct atl_buf *out, const char *title, const struct atl
 	}
 }
 
+static void add_ports(struct atl_buf *out, const char *title, const struct atl_ports *ports)
+{
+	atl_autofree char *text = atl_ports_text(ports);
+
+	if (ports->len)
+		atl_buf_addf(out, "\n%s: %s.\n", title, text);
+}
+
 static void add_network(struct atl_buf *out, const struct atl_plan *plan)
 {
 	atl_autofree char *ports = atl_ports_text(&plan->listen);
@@ -52,40 +60,15 @@ static void write_notice(struct atl_buf *out, const struct atl_plan *plan, const
 	add_section(out, "Changes can be kept only in:", &task->lists[ATL_CHANGE]);
 	add_section(out, "Changes cannot be kept in:", &task->lists[ATL_PROTECT]);
 	add_section(out, "You can also read:", &plan->named);
+	add_section(out, "You can also reach these hosts, through the proxy in $HTTPS_PROXY:", &task->hosts);
+	add_ports(out, "You can also reach the owner's servers on these ports of 127.0.0.1", &plan->ports);
+	add_ports(out, "The owner can reach your servers on these ports of 127.0.0.1", &plan->publish);
 	if (copy->hidden.len)
 		atl_buf_adds(
 			out,
 			"\nSome of the project's files are hidden from you. Do not create your own in their place.\n");
 	if (plan->seconds)
 		atl_buf_addf(out, "\nThe job ends after %" PRId64 " seconds.\n", plan->seconds);
-}
-
-static bool make_folder(int dir, const char *name, struct atl_error *err)
-{
-	struct atl_owner owner = atl_fence_owner();
-
-	if (!atl_disk_mkdir(dir, name, 0700, err))
-		return err->errnum == EEXIST;
-	return owner.uid == geteuid() || atl_disk_chown(dir, name, owner.uid, owner.gid, err);
-}
-
-bool atl_home_make_way(int *out, int home, const char *path, struct atl_error *err)
-{
-	atl_autofree char *folders = atl_path_parent(path);
-	atl_autoclose int dir = atl_open_dir(home, "");
-
-	for (char *rest = folders, *part; (part = atl_split(&rest, '/')) && *part;) {
-		if (!make_folder(dir, part, err))
-			return false;
-		int next = atl_open_dir(dir, part);
-
-		if (next < 0)
-			return atl_fail_errno(err, ATL_E_IO, "cannot open the folder %s", part);
-		atl_close(&dir);
-		dir = next;
-	}
-	*out = atl_take_fd(&dir);
-	return true;
 }
 
 /* The link takes the place of what a cache has there. It is left out where another link, or a cache, bars the way. */
@@ -97,6 +80,30 @@ static bool link_into_home(int home, const char *path, const char *target, struc
 	return (atl_home_make_way(&dir, home, path, err) && atl_disk_remove_tree(dir, name, err) &&
 		atl_disk_symlink(target, dir, name, err)) ||
 	       err->errnum == ELOOP || err->errnum == ENOTDIR || err->errnum == EACCES;
+}
+
+/* On a Mac the profile lets the job run atl where it lies. On Linux that place may be closed, so it gets a copy. */
+static bool lend_atl(int shims, const struct atl_plan *plan, struct atl_error *err)
+{
+	atl_autofree char *program = atl_own_program();
+	atl_autoclose int from = program ? open(program, O_RDONLY | O_CLOEXEC) : -1, to = -1;
+
+	if (from < 0)
+		return atl_fail_errno(err, ATL_E_IO,
+				      "cannot find atl's own program, which the job needs for its hooks");
+	if (plan->tier == ATL_SEATBELT)
+		return atl_disk_symlink(program, shims, "atl", err);
+	return atl_disk_create(&to, shims, "atl", 0500, err) && atl_disk_copy(to, from, err) &&
+	       atl_disk_chmod(to, 0555, err);
+}
+
+static bool furnish_shims(int work, const struct atl_plan *plan, struct atl_error *err)
+{
+	atl_autoclose int shims = -1;
+
+	return atl_disk_mkdir(work, ATL_WORK_SHIMS, 0755, err) && atl_disk_folder(&shims, work, ATL_WORK_SHIMS, err) &&
+	       atl_disk_chmod(shims, 0755, err) && (!plan->door || lend_atl(shims, plan, err)) &&
+	       (plan->tier != ATL_SEATBELT || atl_mac_write_shims(shims, plan, err));
 }
 
 bool atl_furnish(const struct atl_plan *plan, const struct atl_task *task, const struct atl_copy_report *copy,
@@ -119,7 +126,7 @@ bool atl_furnish(const struct atl_plan *plan, const struct atl_task *task, const
 		if (name && *name && !link_into_home(home, name, *mount, err))
 			return false;
 	}
-	if (plan->shims && !atl_mac_write_shims(work, plan, err))
+	if (plan->shims && !furnish_shims(work, plan, err))
 		return false;
 	atl_mac_seed_xcrun(plan);
 	write_notice(&notice, plan, task, copy);

@@ -31,24 +31,9 @@ void atl_mac_set_variables(struct atl_plan *plan)
 		atl_variable_set(&plan->env, "DIRHELPER_USER_DIR_SUFFIX", atl_path_base(plan->annexes.at[0]));
 }
 
-static const char *path_of(const struct atl_plan *plan)
-{
-	atl_each (variable, &plan->env)
-		if (atl_starts_with(*variable, "PATH="))
-			return *variable + strlen("PATH=");
-	return "";
-}
-
-void atl_mac_put_shims_first(struct atl_plan *plan)
-{
-	atl_autofree char *path = atl_format("%s:%s", plan->shims, path_of(plan));
-
-	atl_variable_set(&plan->env, "PATH", path);
-}
-
 static char *find_program(const struct atl_plan *plan, const char *name)
 {
-	atl_autofree char *path = atl_strdup(path_of(plan));
+	atl_autofree char *path = atl_strdup(atl_variable_get(&plan->env, "PATH"));
 
 	for (char *rest = path, *folder; (folder = atl_split(&rest, ':'));) {
 		atl_autofree char *program = atl_path_join(folder, name);
@@ -75,17 +60,13 @@ static bool write_shim(int dir, const struct atl_plan *plan, const char *name, s
 	return atl_disk_overwrite(dir, name, script.data, script.len, err) && atl_disk_chmod_at(dir, name, 0555, err);
 }
 
-bool atl_mac_write_shims(int work, const struct atl_plan *plan, struct atl_error *err)
+bool atl_mac_write_shims(int shims, const struct atl_plan *plan, struct atl_error *err)
 {
 	ATL_AUTO(atl_list) names = { 0 };
-	atl_autoclose int dir = -1;
 
-	if (!atl_disk_mkdir(work, ATL_WORK_SHIMS, 0755, err) || !atl_disk_chmod_at(work, ATL_WORK_SHIMS, 0755, err) ||
-	    !atl_disk_folder(&dir, work, ATL_WORK_SHIMS, err))
-		return false;
 	atl_profile_section(&names, ATL_MACOS_PROFILE, "shims");
 	atl_each (name, &names)
-		if (!write_shim(dir, plan, *name, err))
+		if (!write_shim(shims, plan, *name, err))
 			return false;
 	return true;
 }

@@ -5,20 +5,6 @@
 
 enum { NAMES_SHOWN = 4 };
 
-void atl_variable_set(struct atl_list *env, const char *name, const char *value)
-{
-	atl_autofree char *prefix = atl_format("%s=", name);
-	char *setting = atl_format("%s%s", prefix, value);
-
-	atl_each (earlier, env) {
-		if (atl_starts_with(*earlier, prefix)) {
-			atl_replace(earlier, setting);
-			return;
-		}
-	}
-	atl_list_take(env, setting);
-}
-
 static void pass_variable(struct atl_list *env, const char *name)
 {
 	const char *value = getenv(name);
@@ -100,8 +86,10 @@ static void build_environment(struct atl_plan *plan, const struct atl_job *job, 
 		else
 			pass_variable(env, name);
 	}
-	if (plan->tier == ATL_SEATBELT)
-		atl_mac_put_shims_first(plan);
+	atl_autofree char *path = plan->shims ? atl_format("%s:%s", plan->shims, atl_variable_get(env, "PATH")) : NULL;
+
+	if (path)
+		atl_variable_set(env, "PATH", path);
 	atl_variable_set(env, "HOME", plan->home);
 	atl_variable_set(env, "TMPDIR", plan->tmp);
 	atl_variable_set(env, "PWD", plan->cwd);
@@ -111,17 +99,46 @@ static void build_environment(struct atl_plan *plan, const struct atl_job *job, 
 
 static void set_budget(struct atl_plan *plan, const struct atl_task *task)
 {
-	uint64_t *limits[ATL_TASK_LIMITS] = { &plan->budget.processes, &plan->budget.memory, &plan->budget.disk,
-					      &plan->budget.file };
+	uint64_t *limits[] = { &plan->budget.processes, &plan->budget.memory, &plan->budget.disk, &plan->budget.file };
 
 	plan->seconds = task->seconds;
-	for (size_t i = 0; i < ATL_TASK_LIMITS; i++)
+	for (size_t i = 0; i < ATL_COUNT(limits); i++)
 		if (task->limits[i])
 			*limits[i] = (uint64_t)task->limits[i] * (i == ATL_MAX_PROCESSES ? 1 : 1000000);
 }
 
+static bool set_network(struct atl_plan *plan, const struct atl_task *task, const struct atl_net *net,
+			struct atl_error *err)
+{
+	plan->listen = task->listen;
+	if (!net)
+		return true;
+	plan->ports = task->ports;
+	plan->publish = task->publish;
+	plan->door = net->door;
+	atl_list_extend(&plan->hosts, &net->hosts);
+	if (net->door)
+		atl_plan_add_shims(plan);
+	for (size_t i = 0; i < task->ports.len; i++) {
+		if (atl_ports_have(&task->listen, task->ports.at[i]) ||
+		    atl_ports_have(&task->publish, task->ports.at[i])) {
+			atl_error_set(err, ATL_E_INPUT, "port %u cannot be both a server of yours and one of the job's",
+				      (unsigned)task->ports.at[i]);
+			return atl_next(err, "--allow-port is for yours; --listen and --publish are for the job's.");
+		}
+	}
+	for (size_t i = 0; plan->tier == ATL_SEATBELT && i < task->publish.len; i++) {
+		atl_autofree char *port = atl_format("%u", (unsigned)task->publish.at[i]);
+
+		if (!atl_ports_add(&plan->listen, port, err))
+			return false;
+	}
+	return true;
+}
+
 bool atl_plan_for(struct atl_plan *out, enum atl_tier tier, const struct atl_store *store, const struct atl_job *job,
-		  const struct atl_task *task, const struct atl_copy_report *copy, struct atl_error *err)
+		  const struct atl_task *task, const struct atl_copy_report *copy, const struct atl_net *net,
+		  struct atl_error *err)
 {
 	atl_plan_init(out, tier, job->project.path, store->path, job->work);
 	atl_plan_set_place(out, job->place ? job->place : job->work);
@@ -141,7 +158,8 @@ bool atl_plan_for(struct atl_plan *out, enum atl_tier tier, const struct atl_sto
 
 	if (program)
 		atl_replace(&out->argv.at[0], program);
-	out->listen = task->listen;
+	if (!set_network(out, task, net, err))
+		return false;
 	set_budget(out, task);
 	build_environment(out, job, task);
 	return true;

@@ -3,6 +3,8 @@
 
 #define SOME_JOB "000000000000"
 
+enum { SOME_PORT = 65535 };
+
 /* On the other system, its strongest tier is assumed. */
 static enum atl_tier likely_tier(const struct atl_store *store, enum atl_tier strongest)
 {
@@ -26,8 +28,11 @@ bool atl_preview(struct atl_plan *out, const struct atl_store *store, const stru
 	else if (!atl_tier_parse(&tier, request->tier, err))
 		return false;
 	atl_project_at(&job.project, request->project->path);
+	const struct atl_net net = { .door = atl_needs_porter(request->task, tier) ? SOME_PORT : 0,
+				     .hosts = request->task->hosts };
+
 	job.work = atl_work_path(tier, store, job.id.text);
 	job.place = atl_place_path(store, &job, 0);
 	return atl_copy_survey(&copy, store, &job.project, request->task, err) &&
-	       atl_plan_for(out, tier, store, &job, request->task, &copy, err);
+	       atl_plan_for(out, tier, store, &job, request->task, &copy, &net, err);
 }

@@ -11,6 +11,7 @@ struct run {
 	struct atl_list passed_over; /* the stronger tiers, each with its problem */
 	struct atl_copy_report copy;
 	struct atl_plan plan;
+	struct atl_outfit outfit;
 	int marker, job_dir, life, place;
 	bool on_trust;			 /* the tier was not tried first, since it worked last time */
 	const struct atl_job *revisited; /* for a shell: the job whose change is laid over the copy */
@@ -24,6 +25,7 @@ struct run {
 
 static void run_release(struct run *r)
 {
+	atl_outfit_release(&r->outfit);
 	atl_copy_report_release(&r->copy);
 	atl_plan_release(&r->plan);
 	atl_list_release(&r->passed_over);
@@ -77,7 +79,8 @@ static bool make_folders(struct run *r, struct atl_error *err)
 static bool make_plan(struct run *r, struct atl_error *err)
 {
 	atl_plan_release(&r->plan);
-	return atl_plan_for(&r->plan, r->tier, r->store, r->job, r->request->task, &r->copy, err);
+	return atl_plan_for(&r->plan, r->tier, r->store, r->job, r->request->task, &r->copy,
+			    r->revisited ? NULL : &r->outfit.net, err);
 }
 
 static bool make_copy(struct run *r, struct atl_error *err)
@@ -129,6 +132,9 @@ static bool record_opening(const struct run *r, struct atl_error *err)
 
 	atl_json_each (limit, atl_json_get(job->fence, "limits"))
 		atl_json_put_text(held, atl_json_text(limit, "limit"), atl_json_text(limit, "held_by"));
+	if (job->agent)
+		atl_json_put_copy(body, "agent", job->agent);
+	atl_json_put_list(body, "hosts", &r->plan.hosts);
 	atl_json_put(body, "kernel", atl_fence_kernel());
 	atl_json_put_text(body, "atl", ATL_VERSION);
 	return atl_job_record(r->store, job, "job.opened", body, err);
@@ -151,7 +157,7 @@ static bool open_job(void *context, const struct atl_fenced *fenced, struct atl_
 	ATL_AUTO(atl_buf) plan = { 0 };
 	struct run *r = context;
 	struct atl_job *job = r->job;
-	const struct atl_opening opening = { job, r->request->task, &r->plan, &r->copy };
+	const struct atl_opening opening = { job, r->request->task, &r->plan, &r->copy, &r->outfit.net };
 
 	atl_plan_text(&plan, &r->plan);
 	job->fence = atl_json_object();
@@ -159,6 +165,7 @@ static bool open_job(void *context, const struct atl_fenced *fenced, struct atl_
 	atl_json_put_list(job->fence, "passed_over", &r->passed_over);
 	atl_json_put_text(job->fence, "plan", atl_sha256_hex(plan.data, plan.len).text);
 	atl_json_put(job->fence, "limits", atl_plan_limits(&r->plan, fenced));
+	atl_outfit_describe(&r->outfit, r->request->task);
 	job->copy = atl_json_object();
 	atl_json_put_text(job->copy, "method", r->copy.method);
 	atl_json_put_int(job->copy, "files", (int64_t)r->copy.files);
@@ -170,6 +177,8 @@ static bool open_job(void *context, const struct atl_fenced *fenced, struct atl_
 	    !record_opening(r, err) || !atl_job_save(r->store, job, err))
 		return false;
 	atl_emit(r->store->observer, &(struct atl_event){ .kind = ATL_EVENT_JOB_OPENED, .subject = &opening });
+	if (r->outfit.agent)
+		atl_agent_announce(r->outfit.agent, r->store->observer);
 	atl_plan_review(&r->plan, r->request->task, &r->copy, r->store->observer);
 	return true;
 }
@@ -201,9 +210,12 @@ static bool prepare(struct run *r, struct atl_error *err)
 	       atl_ledger_bookmark(&job->bookmark, &r->store->ledger, err) &&
 	       atl_active_claim(&r->marker, r->store, job, err) && atl_job_create(&r->job_dir, r->store, job, err) &&
 	       atl_active_life_lock(&r->life, r->job_dir, ATL_LOCK_WAIT_EXISTING, err) && choose_tier(r, err) &&
-	       make_folders(r, err) && (!task->lists[ATL_MOUNT].len || make_plan(r, err)) && make_copy(r, err) &&
-	       make_plan(r, err) && (r->revisited || atl_caches_lend(r->store, r->job, task, &r->copy, err)) &&
-	       atl_furnish(&r->plan, task, &r->copy, err);
+	       make_folders(r, err) &&
+	       (r->revisited || atl_outfit_begin(&r->outfit, r->tier, r->store, job, task, err)) &&
+	       (!task->lists[ATL_MOUNT].len || make_plan(r, err)) && make_copy(r, err) && make_plan(r, err) &&
+	       (r->revisited || atl_caches_lend(r->store, r->job, task, &r->copy, err)) &&
+	       atl_furnish(&r->plan, task, &r->copy, err) &&
+	       atl_outfit_settle(&r->outfit, &r->plan, task, &r->copy, err);
 }
 
 static void abandon(struct run *r, const struct atl_error *why)
@@ -230,7 +242,8 @@ static bool launch(struct run *r, struct atl_ending *ending, struct atl_error *e
 							     r->revisited ? -1 : r->job_dir,
 							     r->life,
 							     r->revisited ? open_shell : open_job,
-							     r };
+							     r,
+							     r->outfit.served ? &r->outfit.services : NULL };
 
 		if (atl_supervise(ending, &supervision, err))
 			return true;
@@ -249,13 +262,16 @@ static bool launch(struct run *r, struct atl_ending *ending, struct atl_error *e
 
 static void note_ending(struct atl_job *job, const struct atl_ending *ending)
 {
-	static const char *const limits[] = { NULL, "timeout", "memory", "disk", "processes" };
+	static const char *const limits[] = {
+		NULL, "timeout", "memory", "disk", "processes", "tokens", "cost", "steps"
+	};
 	const char *cause = ending->stopped ? "stop" : ending->signal ? "signal" : limits[ending->limit];
 
 	job->exit = ending->exit;
 	job->elapsed_ms = ending->elapsed_ms;
 	job->stopped_by = atl_strdup(ending->exit < 0 ? "crash" : cause);
-	job->outcome = job->stopped_by ? ATL_STOPPED : ending->exit ? ATL_FAILED : ATL_SUCCEEDED;
+	job->failure = ending->failure[0] ? atl_strdup(ending->failure) : NULL;
+	job->outcome = job->stopped_by ? ATL_STOPPED : ending->exit || job->failure ? ATL_FAILED : ATL_SUCCEEDED;
 }
 
 bool atl_run(struct atl_job *job, struct atl_ending *ending, const struct atl_store *store,
@@ -266,13 +282,14 @@ bool atl_run(struct atl_job *job, struct atl_ending *ending, const struct atl_st
 	if (!launch(&r, ending, err))
 		return false;
 	note_ending(job, ending);
+	atl_outfit_end(&r.outfit, ending);
 	/* Dying now would turn a job that succeeded into one that was stopped. */
 	atl_signals_hold(true);
 	bool frozen = atl_conclude(store, job, err);
 
 	atl_signals_hold(false);
 	if (frozen) {
-		if (job->outcome == ATL_FAILED && !ending->exec_errno)
+		if (job->outcome == ATL_FAILED && !ending->exec_errno && !job->failure)
 			atl_fence_review_ports(&r.plan, ending->elapsed_ms, store->observer);
 		atl_tidy_up(store, &job->project, r.copy.store_is_untidy);
 		return true;

@@ -37,10 +37,10 @@ static bool open_outputs(struct atl_relay *relay, int output, struct atl_owner o
 	for (size_t i = 0; i < ATL_COUNT(targets); i++) {
 		int *inner = &relay->streams.fds[i + 1];
 
-		if (isatty(targets[i])) {
+		if (isatty(targets[i]) && (i || !relay->reader.read)) {
 			if (relay->outputs[TERMINAL].to < 0)
 				relay->outputs[TERMINAL].to = targets[i];
-		} else if (i && same_file(targets[0], targets[1])) {
+		} else if (i && !relay->reader.read && same_file(targets[0], targets[1])) {
 			/* One pipe for both keeps their order. */
 			*inner = fcntl(inner[-1], F_DUPFD_CLOEXEC, 0);
 		} else {
@@ -60,13 +60,20 @@ static bool open_input(struct atl_relay *relay, int output, struct atl_owner own
 	/* Output that goes into a pipe may be for a pager, which wants the keyboard too. */
 	bool to_file = fstat(output, &st) == 0 && !S_ISFIFO(st.st_mode) && !S_ISSOCK(st.st_mode);
 
-	relay->screen.unanswered = !isatty(STDIN_FILENO) || !to_file || relay->outputs[TERMINAL].to < 0;
+	relay->screen.unanswered =
+		relay->reader.read || !isatty(STDIN_FILENO) || !to_file || relay->outputs[TERMINAL].to < 0;
 	if (!relay->screen.unanswered) {
 		input->kind = ATL_INPUT_KEYBOARD;
 		return true;
 	}
 	if (!open_pipe(&input->inner, &input->to, owner, err))
 		return false;
+	if (relay->reader.read) {
+		input->kind = ATL_INPUT_STREAM;
+		relay->streams.fds[0] = atl_take_fd(&input->inner);
+		atl_close(&input->to);
+		return true;
+	}
 	fstat(STDIN_FILENO, &st);
 	input->kind = S_ISREG(st.st_mode) ? ATL_INPUT_FILE : ATL_INPUT_STREAM;
 	if (S_ISFIFO(st.st_mode) && atl_os_pipe_narrow(input->to) == 0)
@@ -76,9 +83,11 @@ static bool open_input(struct atl_relay *relay, int output, struct atl_owner own
 	       atl_fail_errno(err, ATL_E_IO, "cannot prepare the job's input");
 }
 
-bool atl_relay_open(struct atl_relay *relay, int output, struct atl_owner owner, struct atl_error *err)
+bool atl_relay_open(struct atl_relay *relay, int output, struct atl_reader reader, struct atl_owner owner,
+		    struct atl_error *err)
 {
-	*relay = (struct atl_relay){ .streams.fds = { -1, -1, -1 },
+	*relay = (struct atl_relay){ .reader = reader,
+				     .streams.fds = { -1, -1, -1 },
 				     .input = { .to = -1, .inner = -1 },
 				     .outputs = { { -1, -1, { 0 } }, { -1, -1, { 0 } }, { -1, -1, { 0 } } } };
 	if (!open_outputs(relay, output, owner, err) || !open_input(relay, output, owner, err))
@@ -156,6 +165,8 @@ static bool fetch(struct atl_relay *relay, size_t which)
 		return false;
 	if (which == TERMINAL)
 		atl_screen_filter(&output->pending, &relay->screen, chunk, (size_t)got);
+	else if (!which && relay->reader.read)
+		relay->reader.read(&output->pending, relay->reader.context, chunk, (size_t)got);
 	else
 		atl_buf_add(&output->pending, chunk, (size_t)got);
 	return true;

@@ -41,7 +41,14 @@ struct atl_output {
 	struct atl_buf pending; /* what the reader has not yet had room for */
 };
 
+/* Sees all of a job's standard output, which is then a pipe, and says what is passed on. Such a job gets no input. */
+struct atl_reader {
+	void (*read)(struct atl_buf *out, void *context, const char *bytes, size_t len);
+	void *context;
+};
+
 struct atl_relay {
+	struct atl_reader reader;
 	struct atl_streams streams;
 	struct atl_input input;
 	struct atl_output outputs[3]; /* two pipes, then the terminal */
@@ -53,7 +60,9 @@ struct atl_relay {
 
 enum { ATL_RELAY_WISHES = 4 };
 
-bool atl_relay_open(struct atl_relay *relay, int output, struct atl_owner owner, struct atl_error *err);
+/* reader.read may be NULL. */
+bool atl_relay_open(struct atl_relay *relay, int output, struct atl_reader reader, struct atl_owner owner,
+		    struct atl_error *err);
 /* Once the job has its ends: takes the private terminal's outer end, or -1. */
 void atl_relay_begin(struct atl_relay *relay, int terminal);
 void atl_relay_wishes(struct pollfd out[static ATL_RELAY_WISHES], const struct atl_relay *relay);

@@ -1,6 +1,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "attend.h"
 #include "relay.h"
 
 enum { GRACE_MS = 2000, NO_DEADLINE = -1, CHECK_MS = 200 };
@@ -8,6 +9,7 @@ enum { GRACE_MS = 2000, NO_DEADLINE = -1, CHECK_MS = 200 };
 struct supervisor {
 	struct atl_relay relay;
 	struct atl_fenced fenced;
+	struct atl_attendant attendant;
 	struct atl_ending *ending;
 	int signals, door, job_dir;
 	bool interrupted;
@@ -17,6 +19,7 @@ struct supervisor {
 static void supervisor_release(struct supervisor *s)
 {
 	atl_fenced_release(&s->fenced);
+	atl_porter_release(&s->attendant.porter);
 	atl_relay_release(&s->relay);
 	atl_signals_restore();
 	atl_door_close(&s->door, s->job_dir);
@@ -78,8 +81,9 @@ static bool on_news(struct supervisor *s, struct atl_news news)
 		ending->exec_errno = news.value;
 		return false;
 	}
-	ending->limit = news.kind == ATL_NEWS_OVER_LIMIT ? (enum atl_limit)news.value : ATL_LIMIT_NONE;
-	ending->exit = news.kind == ATL_NEWS_LOST ? -1 : ending->limit ? 128 + SIGKILL : news.value;
+	if (news.kind == ATL_NEWS_OVER_LIMIT)
+		ending->limit = (enum atl_limit)news.value;
+	ending->exit = news.kind == ATL_NEWS_LOST ? -1 : news.kind == ATL_NEWS_OVER_LIMIT ? 128 + SIGKILL : news.value;
 	if (s->relay.input.typed_interrupt && ending->exit == 128 + SIGINT)
 		ending->signal = SIGINT;
 	if (s->interrupted && !ending->exit)
@@ -102,12 +106,18 @@ static void on_knock(struct supervisor *s)
 
 static void watch(struct supervisor *s)
 {
-	enum { SIGNALS, KEEPER, DOOR, STREAMS };
+	enum { SIGNALS, KEEPER, DOOR, PORTER, STREAMS };
 
-	for (;;) {
+	for (bool doomed = false;;) {
+		if (atl_attend(&s->attendant) && !doomed) {
+			doomed = true;
+			end_job(s, SIGTERM, GRACE_MS);
+		}
+		bool idle = atl_in_foreground() && !s->killed_at && !s->attendant.services;
 		struct pollfd watched[STREAMS + ATL_RELAY_WISHES] = { { s->signals, POLLIN, 0 },
 								      { s->fenced.control, POLLIN, 0 },
-								      { s->door, POLLIN, 0 } };
+								      { s->door, POLLIN, 0 },
+								      { s->attendant.porter.line, POLLIN, 0 } };
 
 		/* No signal says that a running job was brought to the foreground. */
 		if (!s->relay.raw)
@@ -115,7 +125,7 @@ static void watch(struct supervisor *s)
 		if (s->killed_at && atl_ticks_ms() >= s->killed_at)
 			atl_relay_empty_terminal(&s->relay);
 		atl_relay_wishes(watched + STREAMS, &s->relay);
-		if (atl_poll(watched, ATL_COUNT(watched), atl_in_foreground() && !s->killed_at ? -1 : CHECK_MS) <= 0)
+		if (atl_poll(watched, ATL_COUNT(watched), idle ? -1 : CHECK_MS) <= 0)
 			continue;
 		for (int number; watched[SIGNALS].revents && (number = atl_signals_next());)
 			on_signal(s, number);
@@ -138,11 +148,13 @@ static void see_through(struct supervisor *s)
 	atl_relay_empty_terminal(&s->relay);
 	atl_fenced_release(&s->fenced);
 	atl_door_close(&s->door, s->job_dir);
+	atl_attend_dismiss(&s->attendant);
 	/* A slow reader may take its time, unless the job was told to end. */
 	if (!s->relay.raw)
 		atl_signals_restore();
 	atl_relay_drain(&s->relay, s->ending->signal || s->ending->stopped || s->relay.raw ? GRACE_MS : -1);
 	s->ending->output_errno = s->relay.output_errno;
+	atl_attend_conclude(&s->attendant);
 }
 
 static const int heeded[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH, 0 };
@@ -150,11 +162,22 @@ static const int heeded[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT
 bool atl_supervise(struct atl_ending *out, const struct atl_supervision *supervision, struct atl_error *err)
 {
 	ATL_AUTO(supervisor)
-	s = { .fenced = ATL_FENCED_INIT, .ending = out, .door = -1, .job_dir = supervision->job_dir };
+	s = { .fenced = ATL_FENCED_INIT,
+	      .ending = out,
+	      .door = -1,
+	      .job_dir = supervision->job_dir,
+	      .attendant = { .services = supervision->services,
+			     .ending = out,
+			     .porter.line = -1,
+			     .to_terminal = isatty(supervision->output) } };
+	const struct atl_agent_run *agent = supervision->services ? supervision->services->agent : NULL;
+	const struct atl_reader reader = { agent && atl_agent_is_headless(agent) ? atl_attend_output : NULL,
+					   &s.attendant };
 
 	*out = (struct atl_ending){ .exit = -1 };
-	if (!atl_relay_open(&s.relay, supervision->output, supervision->plan->owner, err) ||
+	if (!atl_relay_open(&s.relay, supervision->output, reader, supervision->plan->owner, err) ||
 	    !atl_fence_spawn(&s.fenced, supervision->plan, &s.relay.streams, supervision->alive, err) ||
+	    !atl_attend_start(&s.attendant, &s.fenced, err) ||
 	    (s.job_dir >= 0 && !atl_door_open(&s.door, s.job_dir, err)) ||
 	    !atl_signals_catch(&s.signals, heeded, err) || !supervision->ready(supervision->context, &s.fenced, err))
 		return false;
@@ -165,10 +188,13 @@ bool atl_supervise(struct atl_ending *out, const struct atl_supervision *supervi
 bool atl_supervise_guest(struct atl_ending *out, int line, int output, struct atl_error *err)
 {
 	ATL_AUTO(supervisor)
-	s = { .fenced = { .control = line, .terminal = -1, .admitted = -1 }, .ending = out, .door = -1 };
+	s = { .fenced = { .control = line, .terminal = -1, .admitted = -1 },
+	      .attendant.porter.line = -1,
+	      .ending = out,
+	      .door = -1 };
 
 	*out = (struct atl_ending){ .exit = -1 };
-	if (!atl_relay_open(&s.relay, output, atl_fence_owner(), err) ||
+	if (!atl_relay_open(&s.relay, output, (struct atl_reader){ 0 }, atl_fence_owner(), err) ||
 	    !atl_fence_join(&s.fenced, line, &s.relay.streams, err) || !atl_signals_catch(&s.signals, heeded, err))
 		return false;
 	see_through(&s);

@@ -130,7 +130,9 @@ static bool admit(const struct atl_job *job, const struct atl_keep_request *requ
 		return false;
 	if (job->outcome == ATL_SUCCEEDED || request->anyway)
 		return true;
-	if (job->outcome == ATL_FAILED)
+	if (job->failure)
+		atl_error_set(err, ATL_E_JOB_FAILED, "nothing was kept: job %s failed: %s", job->id.text, job->failure);
+	else if (job->outcome == ATL_FAILED)
 		atl_error_set(err, ATL_E_JOB_FAILED, "nothing was kept: job %s failed (exit %d)", job->id.text,
 			      job->exit);
 	else

@@ -15,6 +15,7 @@ static const struct {
 	size_t offset;
 } texts[] = {
 	{ "stopped_by", offsetof(struct atl_job, stopped_by) },
+	{ "failure", offsetof(struct atl_job, failure) },
 	{ "started", offsetof(struct atl_job, started) },
 	{ "task", offsetof(struct atl_job, task_id) },
 	{ "fingerprint", offsetof(struct atl_job, fingerprint) },
@@ -23,6 +24,20 @@ static const struct {
 	{ "place", offsetof(struct atl_job, place) },
 	{ "digest", offsetof(struct atl_job, digest) },
 };
+
+static const struct {
+	const char *key;
+	size_t offset;
+} values[] = {
+	{ "fence", offsetof(struct atl_job, fence) },	    { "copy", offsetof(struct atl_job, copy) },
+	{ "agent", offsetof(struct atl_job, agent) },	    { "usage", offsetof(struct atl_job, usage) },
+	{ "refusals", offsetof(struct atl_job, refusals) },
+};
+
+static cJSON **value_slot(const struct atl_job *job, size_t i)
+{
+	return (cJSON **)((const char *)job + values[i].offset);
+}
 
 static char **text_slot(const struct atl_job *job, size_t i)
 {
@@ -155,8 +170,10 @@ bool atl_job_save(const struct atl_store *store, const struct atl_job *job, stru
 	atl_json_put_int(record, "elapsed_ms", job->elapsed_ms);
 	for (size_t i = 0; i < ATL_COUNT(texts); i++)
 		atl_json_put_path(record, texts[i].key, *text_slot(job, i));
-	atl_json_put_copy(record, "fence", job->fence);
-	atl_json_put_copy(record, "copy", job->copy);
+	for (size_t i = 0; i < ATL_COUNT(values); i++)
+		if (*value_slot(job, i))
+			atl_json_put_copy(record, values[i].key, *value_slot(job, i));
+	atl_json_put_int(record, "unlisted_refusals", job->unlisted_refusals);
 	cJSON *keeps = atl_json_put(record, "keeps", atl_json_array());
 
 	atl_each (keep, &job->keeps) {
@@ -186,8 +203,9 @@ static bool from_record(struct atl_job *job, const cJSON *record)
 	for (size_t i = 0; i < ATL_COUNT(texts); i++)
 		if (*atl_json_text(record, texts[i].key))
 			*text_slot(job, i) = atl_json_path(record, texts[i].key);
-	job->fence = cJSON_Duplicate(atl_json_get(record, "fence"), true);
-	job->copy = cJSON_Duplicate(atl_json_get(record, "copy"), true);
+	for (size_t i = 0; i < ATL_COUNT(values); i++)
+		*value_slot(job, i) = cJSON_Duplicate(atl_json_get(record, values[i].key), true);
+	job->unlisted_refusals = atl_json_int(record, "unlisted_refusals");
 	atl_json_each (item, atl_json_get(record, "keeps"))
 		*atl_push(&job->keeps) =
 			(struct atl_keep_mark){ atl_id_from(atl_json_text(item, "id")), atl_json_int(item, "order"),
@@ -227,8 +245,8 @@ void atl_job_release(struct atl_job *job)
 	atl_project_release(&job->project);
 	for (size_t i = 0; i < ATL_COUNT(texts); i++)
 		free(*text_slot(job, i));
-	cJSON_Delete(job->fence);
-	cJSON_Delete(job->copy);
+	for (size_t i = 0; i < ATL_COUNT(values); i++)
+		cJSON_Delete(*value_slot(job, i));
 	free(job->keeps.at);
 	*job = (struct atl_job){ 0 };
 }

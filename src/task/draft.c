@@ -8,16 +8,17 @@ enum {
 	MAX_SECONDS = 366 * 24 * 3600,
 	MAX_VALUES = 10000,
 	MAX_CLIENT = 200,
-	MAX_LIMIT = 100000000,
+	MAX_LIMIT = 2000000000,
 	MAX_HISTORY = 1000000000
 };
 
 const char *const atl_task_list_names[ATL_TASK_LISTS] = {
-	"command", "steps", "read", "change",	      "hide",	    "unhide", "protect",
-	"mount",   "env",   "hide", "hide_if_secret", "never_hide", "risky",
+	"command", "steps", "read",    "change", "hide",	   "unhide",	 "protect", "mount",
+	"env",	   "mcp",   "secrets", "hide",	 "hide_if_secret", "never_hide", "risky",
 };
 
-const char *const atl_task_limit_names[ATL_TASK_LIMITS] = { "processes", "memory_mb", "disk_mb", "file_mb" };
+const char *const atl_task_limit_names[ATL_TASK_LIMITS] = { "processes", "memory_mb", "disk_mb", "file_mb",
+							    "tokens",	 "usd_cents", "steps" };
 
 bool atl_list_holds_patterns(enum atl_task_list list)
 {
@@ -30,6 +31,9 @@ void atl_task_release(struct atl_task *task)
 		atl_list_release(&task->lists[i]);
 	free(task->goal);
 	free(task->client);
+	free(task->agent);
+	free(task->model);
+	atl_list_release(&task->hosts);
 	free(task->id);
 	free(task->fingerprint);
 	free(task->client_id);
@@ -123,6 +127,14 @@ static bool set_history(struct atl_task *draft, const char *text, struct atl_err
 	return true;
 }
 
+static struct atl_ports *ports_under(struct atl_task *draft, const char *key)
+{
+	return atl_streq(key, "ports")	   ? &draft->ports
+	       : atl_streq(key, "listen")  ? &draft->listen
+	       : atl_streq(key, "publish") ? &draft->publish
+					   : NULL;
+}
+
 bool atl_task_add(struct atl_task *draft, const char *key, const char *value, const char *base, struct atl_error *err)
 {
 	if (!atl_utf8_valid(value, strlen(value))) {
@@ -131,6 +143,8 @@ bool atl_task_add(struct atl_task *draft, const char *key, const char *value, co
 	}
 	if (atl_streq(key, "env"))
 		return add_variable(&draft->lists[ATL_ENV], value, err);
+	if (atl_streq(key, "secrets"))
+		return atl_secrets_add(&draft->lists[ATL_SECRETS], value, err);
 	atl_autofree char *setting = atl_streq(key, "command") ? secret_setting(value) : NULL;
 
 	if (setting || atl_text_has_token(value)) {
@@ -140,8 +154,14 @@ bool atl_task_add(struct atl_task *draft, const char *key, const char *value, co
 	}
 	if (atl_streq(key, "client"))
 		return set_client(draft, value, err);
-	if (atl_streq(key, "listen"))
-		return atl_ports_add(&draft->listen, value, err);
+	if (atl_streq(key, "hosts"))
+		return atl_hosts_add(&draft->hosts, value, err);
+	if (ports_under(draft, key))
+		return atl_ports_add(ports_under(draft, key), value, err);
+	if (atl_streq(key, "agent") || atl_streq(key, "model")) {
+		atl_replace(atl_streq(key, "agent") ? &draft->agent : &draft->model, atl_strdup(value));
+		return *value || atl_fail(err, ATL_E_INPUT, "the %s needs a name", key);
+	}
 	if (atl_streq(key, "history"))
 		return set_history(draft, value, err);
 	if (atl_streq(key, "goal")) {
@@ -190,7 +210,8 @@ bool atl_task_set_limit(struct atl_task *draft, enum atl_task_limit limit, doubl
 
 static bool is_limit_option(enum atl_task_limit *out, const char *key)
 {
-	static const char *const options[ATL_TASK_LIMITS] = { "max-processes", "max-memory", "max-disk", "max-file" };
+	static const char *const options[ATL_TASK_LIMITS] = { "max-processes", "max-memory", "max-disk", "max-file",
+							      "max-tokens",    "max-cents",  "max-steps" };
 	int limit = atl_name_index(key, options, ATL_TASK_LIMITS);
 
 	*out = limit < 0 ? ATL_TASK_LIMITS : (enum atl_task_limit)limit;
@@ -242,6 +263,14 @@ static bool pattern_from_path(struct atl_buf *out, const char *typed, const stru
 	return true;
 }
 
+static const char *key_of_option(const char *option)
+{
+	return atl_streq(option, "allow-host")	 ? "hosts"
+	       : atl_streq(option, "allow-port") ? "ports"
+	       : atl_streq(option, "secret")	 ? "secrets"
+						 : option;
+}
+
 bool atl_task_add_option(struct atl_task *draft, const char *key, const char *value, const struct atl_project *project,
 			 struct atl_error *err)
 {
@@ -260,5 +289,5 @@ bool atl_task_add_option(struct atl_task *draft, const char *key, const char *va
 			return false;
 		value = pattern.data;
 	}
-	return atl_task_add(draft, key, value, here ? here : project->path, err);
+	return atl_task_add(draft, key_of_option(key), value, here ? here : project->path, err);
 }

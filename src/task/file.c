@@ -12,20 +12,21 @@ struct key {
 };
 
 static const struct key task_keys[] = {
-	{ "goal", TEXT },	{ "client", TEXT },	{ "command", WORDS }, { "steps", LIST },    { "read", LIST },
-	{ "change", LIST },	{ "hide", LIST },	{ "unhide", LIST },   { "protect", LIST },  { "mount", LIST },
-	{ "env", LIST },	{ "history", HISTORY }, { "budget", BUDGET }, { "agent", NOT_YET }, { "mcp", NOT_YET },
-	{ "network", NETWORK }, { "setup", NOT_YET },	{ "done", NOT_YET },  { "never", NOT_YET }, { NULL, TEXT },
+	{ "goal", TEXT },     { "client", TEXT },     { "command", WORDS },   { "steps", LIST },    { "read", LIST },
+	{ "change", LIST },   { "hide", LIST },	      { "unhide", LIST },     { "protect", LIST },  { "mount", LIST },
+	{ "env", LIST },      { "history", HISTORY }, { "budget", BUDGET },   { "agent", TEXT },    { "model", TEXT },
+	{ "secrets", LIST },  { "mcp", LIST },	      { "network", NETWORK }, { "setup", NOT_YET }, { "done", NOT_YET },
+	{ "never", NOT_YET }, { NULL, TEXT },
 };
 
 static const struct key budget_keys[] = {
-	{ "seconds", SECONDS },	  { "processes", LIMIT }, { "memory_mb", LIMIT },
-	{ "disk_mb", LIMIT },	  { "file_mb", LIMIT },	  { "tokens", NOT_YET },
-	{ "usd_cents", NOT_YET }, { "steps", NOT_YET },	  { NULL, TEXT },
+	{ "seconds", SECONDS }, { "processes", LIMIT }, { "memory_mb", LIMIT },
+	{ "disk_mb", LIMIT },	{ "file_mb", LIMIT },	{ "tokens", LIMIT },
+	{ "usd_cents", LIMIT }, { "steps", LIMIT },	{ NULL, TEXT },
 };
 
 static const struct key network_keys[] = {
-	{ "listen", PORTS }, { "hosts", NOT_YET }, { "ports", NOT_YET }, { "publish", NOT_YET }, { NULL, TEXT },
+	{ "listen", PORTS }, { "hosts", LIST }, { "ports", PORTS }, { "publish", PORTS }, { NULL, TEXT },
 };
 
 static const char starter[] =
@@ -189,8 +190,6 @@ static bool read_member(const struct reader *r, const cJSON *item, const struct 
 		break;
 	}
 	atl_error_set(r->err, ATL_E_UNSUPPORTED, "this version of atl does not enforce \"%s\"", key->name);
-	if (atl_streq(key->name, "agent"))
-		atl_error_set_next(r->err, "Name the program and its arguments in \"command\" instead.");
 	return at_line(r, item);
 }
 

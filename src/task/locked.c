@@ -25,6 +25,37 @@ static char *client_id(const char *name)
 	return atl_strndup(atl_sha256_hex(bare.len ? bare.data : folded, bare.len ? bare.len : len).text, 16);
 }
 
+static void put_ports(cJSON *network, const char *key, const struct atl_ports *ports)
+{
+	cJSON *list = atl_json_put(network, key, atl_json_array());
+
+	for (size_t i = 0; i < ports->len; i++)
+		atl_json_put_int(list, NULL, ports->at[i]);
+}
+
+static void put_network(cJSON *network, const struct atl_task *draft)
+{
+	atl_json_put_list(network, "hosts", &draft->hosts);
+	put_ports(network, "ports", &draft->ports);
+	put_ports(network, "listen", &draft->listen);
+	put_ports(network, "publish", &draft->publish);
+}
+
+static void get_ports(struct atl_ports *out, const cJSON *network, const char *key)
+{
+	atl_json_each (port, atl_json_get(network, key))
+		if (out->len < ATL_MAX_PORTS)
+			out->at[out->len++] = (uint16_t)port->valuedouble;
+}
+
+static void get_network(struct atl_task *out, const cJSON *network)
+{
+	atl_json_list(&out->hosts, network, "hosts");
+	get_ports(&out->ports, network, "ports");
+	get_ports(&out->listen, network, "listen");
+	get_ports(&out->publish, network, "publish");
+}
+
 /* Adds all that the draft says, with the defaults spelt out. */
 static void put_content(cJSON *out, const struct atl_task *draft)
 {
@@ -34,23 +65,25 @@ static void put_content(cJSON *out, const struct atl_task *draft)
 	atl_json_put_text(out, "goal", draft->goal);
 	atl_json_put_text(out, "client", draft->client);
 	atl_json_put_text(out, "client_id", client);
+	atl_json_put_text(out, "agent", draft->agent);
+	atl_json_put_text(out, "model", draft->model);
 	for (size_t i = 0; i < ATL_DEFAULT_HIDE; i++)
 		atl_json_put_list(out, atl_task_list_names[i], &draft->lists[i]);
 	if (draft->history == ATL_HISTORY_ALL)
 		atl_json_put_text(out, "history", "all");
 	else
 		atl_json_put_int(out, "history", draft->history ? draft->history : ATL_HISTORY_DEFAULT);
-	cJSON *listen = atl_json_put(atl_json_put(out, "network", atl_json_object()), "listen", atl_json_array());
+	put_network(atl_json_put(out, "network", atl_json_object()), draft);
 	cJSON *budget = atl_json_put(out, "budget", atl_json_object());
 	cJSON *defaults = atl_json_put(out, "defaults", atl_json_object());
 
-	for (size_t i = 0; i < draft->listen.len; i++)
-		atl_json_put_int(listen, NULL, draft->listen.at[i]);
 	if (draft->seconds)
 		atl_json_put_int(budget, "seconds", draft->seconds);
 	for (size_t i = 0; i < ATL_TASK_LIMITS; i++)
 		if (draft->limits[i])
 			atl_json_put_int(budget, atl_task_limit_names[i], draft->limits[i]);
+	for (size_t i = ATL_DEFAULT_HIDE; i < ATL_TASK_LISTS; i++)
+		atl_list_extend(&usual.lists[i], &draft->lists[i]);
 	atl_task_add_defaults(&usual);
 	for (size_t i = ATL_DEFAULT_HIDE; i < ATL_TASK_LISTS; i++)
 		atl_json_put_list(defaults, atl_task_list_names[i], &usual.lists[i]);
@@ -107,9 +140,9 @@ bool atl_task_load(struct atl_task *out, const struct atl_store *store, const ch
 	for (size_t i = 0; i < ATL_TASK_LIMITS; i++)
 		out->limits[i] = atl_json_int(atl_json_get(task, "budget"), atl_task_limit_names[i]);
 	out->history = history_of(task);
-	atl_json_each (port, atl_json_get(atl_json_get(task, "network"), "listen"))
-		if (out->listen.len < ATL_MAX_PORTS)
-			out->listen.at[out->listen.len++] = (uint16_t)port->valuedouble;
+	out->agent = optional_text(task, "agent");
+	out->model = optional_text(task, "model");
+	get_network(out, atl_json_get(task, "network"));
 	for (size_t i = 0; i < ATL_TASK_LISTS; i++)
 		atl_json_list(&out->lists[i], i < ATL_DEFAULT_HIDE ? task : atl_json_get(task, "defaults"),
 			      atl_task_list_names[i]);
@@ -191,9 +224,10 @@ bool atl_task_lock(struct atl_task *out, bool *fresh, const struct atl_task *dra
 		atl_format("%.32s.json", (source ? atl_sha256_hex(source, strlen(source)) : content).text);
 	int64_t order;
 
-	if (!draft->lists[ATL_COMMAND].len || !*draft->lists[ATL_COMMAND].at[0]) {
+	if (draft->lists[ATL_COMMAND].len ? !*draft->lists[ATL_COMMAND].at[0] : !draft->agent) {
 		atl_error_set(err, ATL_E_INPUT, "%s has no command", file ? file : "the task");
-		return atl_next(err, "Say what to run, as in \"command\": [\"make\", \"test\"].");
+		return atl_next(err,
+				"Say what to run, as in \"command\": [\"make\", \"test\"] or \"agent\": \"claude\".");
 	}
 	if (!atl_project_area(&heads, store, project, "tasks", err) ||
 	    !atl_disk_lock(&lock, heads, "lock", ATL_LOCK_WAIT, err) ||

@@ -1,4 +1,4 @@
-/* The ports on which a job's own servers may listen. */
+/* The ports that a task names. */
 #include "private.h"
 
 enum { HIGHEST_PORT = 65535 };
@@ -12,7 +12,7 @@ static bool add_port(struct atl_ports *ports, uint16_t port, struct atl_error *e
 	if (at < ports->len && ports->at[at] == port)
 		return true;
 	if (ports->len == ATL_MAX_PORTS)
-		return atl_fail(err, ATL_E_INPUT, "a job can listen on at most %d ports", ATL_MAX_PORTS);
+		return atl_fail(err, ATL_E_INPUT, "a task can name at most %d ports of a kind", ATL_MAX_PORTS);
 	memmove(ports->at + at + 1, ports->at + at, (ports->len++ - at) * sizeof(*ports->at));
 	ports->at[at] = port;
 	return true;
@@ -27,7 +27,7 @@ bool atl_ports_add(struct atl_ports *ports, const char *text, struct atl_error *
 		       atl_parse_number(&last, strchr(text, '-') ? (last_text ? last_text : "") : first_text, 10);
 
 	if (!numbers || !first || first > last || last > HIGHEST_PORT) {
-		atl_error_set(err, ATL_E_INPUT, "\"%s\" is not a port to listen on", text);
+		atl_error_set(err, ATL_E_INPUT, "\"%s\" is not a port", text);
 		return atl_next(err, "Write a number from 1 to 65535, or a range such as 8000-8009.%s",
 				numbers && !first ? " Port 0, which lets the system choose, cannot be granted." : "");
 	}
@@ -35,6 +35,14 @@ bool atl_ports_add(struct atl_ports *ports, const char *text, struct atl_error *
 		if (!add_port(ports, (uint16_t)port, err))
 			return false;
 	return true;
+}
+
+bool atl_ports_have(const struct atl_ports *ports, uint16_t port)
+{
+	for (size_t i = 0; i < ports->len; i++)
+		if (ports->at[i] == port)
+			return true;
+	return false;
 }
 
 char *atl_ports_text(const struct atl_ports *ports)

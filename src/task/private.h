@@ -15,8 +15,10 @@ extern const char *const atl_task_limit_names[ATL_TASK_LIMITS];
 bool atl_list_holds_patterns(enum atl_task_list list);
 /* Checks a value and puts it under a key that holds text or a list. Relative mounts start from `base`. */
 bool atl_task_add(struct atl_task *draft, const char *key, const char *value, const char *base, struct atl_error *err);
-/* Adds a port, or a range such as 8000-8009. */
-bool atl_ports_add(struct atl_ports *ports, const char *text, struct atl_error *err);
+/* hosts.c: adds a name, a wildcard or an address, perhaps with a port, or what a preset such as @npm stands for. */
+bool atl_hosts_add(struct atl_list *hosts, const char *text, struct atl_error *err);
+/* keys.c: adds NAME=URL. */
+bool atl_secrets_add(struct atl_list *secrets, const char *text, struct atl_error *err);
 bool atl_task_set_seconds(struct atl_task *draft, double seconds, struct atl_error *err);
 bool atl_task_set_limit(struct atl_task *draft, enum atl_task_limit limit, double amount, struct atl_error *err);
 

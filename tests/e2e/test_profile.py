@@ -56,7 +56,7 @@ def test_ports_are_locked_as_numbers_in_order(w):
     w.write({"task.json": '{"command": ["true"], "network": {"listen": [9000, "8001-8003", 8002]}}'})
     task = w.atl("lock", "task.json", "--listen", "80", "--json").json["task"]
     with open(task["file"]) as file:
-        assert json.load(file)["network"] == {"listen": [80, 8001, 8002, 8003, 9000]}
+        assert json.load(file)["network"]["listen"] == [80, 8001, 8002, 8003, 9000]
 
 
 @pytest.mark.parametrize("port", ["0", "65536", "http", "", "80-", "-80", "90-80", "1-2-3", "8e3", "1000-1256"])

@@ -1,0 +1,82 @@
+/* What a job reaches beyond the fence, what it was refused, and what it spent, as people read them. */
+#include <inttypes.h>
+
+#include "cli.h"
+
+enum { NAMES_SHOWN = 6, REFUSALS_SHOWN = 10 };
+
+static void say_list(struct atl_cli *cli, const char *label, const struct atl_list *names)
+{
+	atl_autofree char *brief = atl_list_brief(names, NAMES_SHOWN);
+
+	if (names->len)
+		atl_say(cli, ATL_PLAIN, "  %s: %s", label, brief);
+}
+
+static void say_ports(struct atl_cli *cli, const char *label, const struct atl_ports *ports)
+{
+	atl_autofree char *text = atl_ports_text(ports);
+
+	if (ports->len)
+		atl_say(cli, ATL_PLAIN, "%s: %s", label, text);
+}
+
+void atl_print_network(struct atl_cli *cli, const struct atl_opening *opening)
+{
+	ATL_AUTO(atl_list) keyed = { 0 };
+	const struct atl_plan *plan = opening->plan;
+	const struct atl_task *task = opening->task;
+
+	atl_each (route, &opening->net->routes)
+		atl_list_add_once(&keyed, route->upstream);
+	say_list(cli, "with your key, which it does not get", &keyed);
+	say_list(cli, "hosts", &plan->hosts);
+	say_ports(cli, "  your servers on ports", &plan->ports);
+	say_ports(cli, "publishes on 127.0.0.1", &plan->publish);
+	if (plan->tier == ATL_SEATBELT && !plan->listen.len)
+		atl_say(cli, ATL_PLAIN, "ports for its own servers: none (see --listen)");
+	else if (plan->tier == ATL_SEATBELT)
+		say_ports(cli, "ports for its own servers", &plan->listen);
+	if (task->hosts.len || task->ports.len || task->lists[ATL_SECRETS].len)
+		atl_say(cli, ATL_YELLOW, "what the job sends or does there cannot be undone");
+}
+
+static void print_refusals(struct atl_cli *cli, const struct atl_job *job)
+{
+	int64_t shown = 0, more = job->unlisted_refusals;
+
+	atl_json_each (row, job->refusals) {
+		int64_t count = atl_json_int(row, "count");
+		atl_autofree char *times = count > 1 ? atl_format(", %" PRId64 " times", count) : atl_strdup("");
+
+		if (shown++ < REFUSALS_SHOWN || !(cli->command->traits & ATL_WRAPS_JOB))
+			atl_say(cli, ATL_YELLOW, "refused: %s %s (seen by the %s%s)", atl_json_text(row, "kind"),
+				atl_json_text(row, "what"), atl_json_text(row, "seen_by"), times);
+		else
+			more++;
+	}
+	if (more)
+		atl_say(cli, ATL_YELLOW, "refused: %" PRId64 " more", more);
+}
+
+static void print_usage(struct atl_cli *cli, const struct atl_job *job)
+{
+	const cJSON *usage = job->usage;
+	int64_t steps = atl_json_int(usage, "steps");
+	atl_autofree char *cost = cJSON_IsNumber(atl_json_get(usage, "usd_micros"))
+					  ? atl_format("about $%.4f", (double)atl_json_int(usage, "usd_micros") / 1e6)
+					  : atl_strdup("cost not measured");
+
+	if (atl_json_bool(usage, "measured"))
+		atl_say(cli, ATL_PLAIN, "used: %" PRId64 " tokens in, %" PRId64 " out, %" PRId64 " step%s, %s",
+			atl_json_int(usage, "input_tokens"), atl_json_int(usage, "output_tokens"), steps,
+			atl_plural((uint64_t)steps), cost);
+	else if (job->agent && job->state != ATL_RUNNING)
+		atl_say(cli, ATL_PLAIN, "used: not measured");
+}
+
+void atl_print_services(struct atl_cli *cli, const struct atl_job *job)
+{
+	print_refusals(cli, job);
+	print_usage(cli, job);
+}

@@ -1,0 +1,170 @@
+/* Fits a job out with what lies beyond the fence: its agent, the porter, and a record of what they refuse and spend. */
+#include <inttypes.h>
+
+#include "private.h"
+
+enum { MOST_REFUSALS = 200, MOST_TROUBLES = 5 };
+
+bool atl_needs_porter(const struct atl_task *task, enum atl_tier tier)
+{
+	return task->agent || task->hosts.len || task->lists[ATL_SECRETS].len ||
+	       (tier == ATL_NAMESPACES && (task->ports.len || task->publish.len));
+}
+
+static bool has_model_route(const struct atl_net *net)
+{
+	atl_each (route, &net->routes)
+		if (route->model)
+			return true;
+	return false;
+}
+
+/* Without the gateway only hooks see steps, and nothing sees tokens. */
+static bool check_step_budget(const struct atl_outfit *o, const struct atl_task *task, struct atl_error *err)
+{
+	if (!task->limits[ATL_MAX_STEPS] || o->net.routes.len || (o->agent && atl_agent_has_hook(o->agent)))
+		return true;
+	atl_error_set(err, ATL_E_UNSUPPORTED, "nothing can count this job's steps, so its budget cannot be held");
+	return atl_next(err, "Run an agent that `atl agents` lists, or use --timeout.");
+}
+
+bool atl_outfit_begin(struct atl_outfit *o, enum atl_tier tier, const struct atl_store *store, struct atl_job *job,
+		      const struct atl_task *task, struct atl_error *err)
+{
+	*o = (struct atl_outfit){ .store = store, .job = job, .served = atl_needs_porter(task, tier) };
+	o->net.pass = atl_strdup(atl_random_hex(32).text);
+	atl_list_extend(&o->net.hosts, &task->hosts);
+	return atl_gates_publish(&o->gates, tier, &task->publish, err) &&
+	       (!o->served || atl_gates_open_door(&o->net.door, &o->gates, tier, task, err)) &&
+	       (!task->agent || atl_agent_begin(&o->agent, &o->net, task, store, &job->project, err)) &&
+	       atl_net_add_task(&o->net, task, store, err) && check_step_budget(o, task, err);
+}
+
+static bool note_refusal(void *context, const struct atl_refusal *refusal, struct atl_error *err)
+{
+	struct atl_outfit *o = context;
+	struct atl_job *job = o->job;
+	atl_autofree char *what = atl_utf8_mend(refusal->what);
+	int known = 0;
+
+	job->refusals = job->refusals ? job->refusals : atl_json_array();
+	for (cJSON *row = job->refusals->child; row; row = row->next, known++) {
+		if (atl_streq(atl_json_text(row, "kind"), refusal->kind) &&
+		    atl_streq(atl_json_text(row, "what"), what) &&
+		    atl_streq(atl_json_text(row, "seen_by"), refusal->seen_by)) {
+			atl_json_put_int(row, "count", atl_json_int(row, "count") + 1);
+			return true;
+		}
+	}
+	/* A job must not be able to fill the ledger. */
+	if (known == MOST_REFUSALS) {
+		job->unlisted_refusals++;
+		return true;
+	}
+	atl_autojson *body = atl_json_object();
+
+	atl_json_put_text(body, "kind", refusal->kind);
+	atl_json_put_text(body, "what", what);
+	atl_json_put_text(body, "seen_by", refusal->seen_by);
+	atl_json_put_int(atl_json_put_copy(job->refusals, NULL, body), "count", 1);
+	return (atl_job_record(o->store, job, "job.refusal", body, err) && atl_job_save(o->store, job, err)) ||
+	       atl_while(err, "a refusal could not be recorded");
+}
+
+/* They wait until the end, since an agent may be drawing on the terminal. */
+static void note_trouble(void *context, const char *text)
+{
+	struct atl_outfit *o = context;
+
+	if (o->troubles.len < MOST_TROUBLES)
+		atl_list_add_once(&o->troubles, text);
+}
+
+bool atl_outfit_settle(struct atl_outfit *o, struct atl_plan *plan, const struct atl_task *task,
+		       const struct atl_copy_report *copy, struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) notice = { 0 };
+	atl_autoclose int work = open(plan->work, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	atl_autoclose int home = atl_open_dir(work, ATL_WORK_HOME), shims = atl_open_dir(work, ATL_WORK_SHIMS);
+
+	if (!o->served)
+		return true;
+	o->channel = (struct atl_channel){ .task = task, .plan = plan, .copy = copy };
+	o->services = (struct atl_services){ &o->net, &o->gates, o->agent, &o->channel, note_refusal, note_trouble, o };
+	atl_net_set_secrets(plan, &o->net, task);
+	return atl_net_set_proxy(plan, &o->net, shims, err) &&
+	       (!o->agent || (atl_read_file(&notice, work, ATL_WORK_NOTICE, SIZE_MAX, err) &&
+			      atl_agent_settle(o->agent, plan, &o->net, home, notice.data, err)));
+}
+
+static void add_limit(cJSON *limits, const char *limit, const char *text, const char *held_by)
+{
+	cJSON *row = atl_json_put(limits, NULL, atl_json_object());
+
+	atl_json_put_text(row, "limit", limit);
+	atl_json_put_text(row, "text", text);
+	atl_json_put_text(row, "held_by", held_by);
+	atl_json_put_text(row, "note", NULL);
+}
+
+void atl_outfit_describe(const struct atl_outfit *o, const struct atl_task *task)
+{
+	cJSON *limits = cJSON_GetObjectItemCaseSensitive(o->job->fence, "limits");
+
+	o->job->agent = o->agent ? atl_agent_record(o->agent) : NULL;
+	if (o->net.hosts.len)
+		add_limit(limits, "hosts", "reaches only the granted hosts", "gateway");
+	if (o->net.routes.len)
+		add_limit(limits, "key", "never holds your key", "gateway");
+	if (atl_streq(atl_json_text(o->job->agent, "access"), "login"))
+		add_limit(limits, "login", "cannot read the agent's own login", "not held");
+	if (task->limits[ATL_MAX_TOKENS])
+		add_limit(limits, "tokens", "stays within its tokens", "gateway");
+	if (task->limits[ATL_MAX_CENTS])
+		add_limit(limits, "cost", "stays within its cost", "gateway");
+	if (task->limits[ATL_MAX_STEPS])
+		add_limit(limits, "steps", "stays within its steps", o->net.routes.len ? "gateway" : "hook");
+}
+
+static void note_usage(const struct atl_outfit *o, const struct atl_spending *spent)
+{
+	cJSON *usage = o->job->usage = atl_json_object();
+	bool measured = has_model_route(&o->net) || spent->requests;
+	int64_t steps = measured ? spent->steps : o->agent ? atl_agent_steps(o->agent) : 0;
+
+	atl_json_put_bool(usage, "measured", measured);
+	if (measured) {
+		atl_json_put_int(usage, "input_tokens", spent->input_tokens);
+		atl_json_put_int(usage, "output_tokens", spent->output_tokens);
+		atl_json_put(usage, "usd_micros",
+			     spent->unpriced ? cJSON_CreateNull() : cJSON_CreateNumber((double)spent->usd_micros));
+		atl_json_put_int(usage, "requests", spent->requests);
+		atl_json_put_int(usage, "steps", steps);
+	}
+	if (!o->agent || !atl_agent_has_hook(o->agent))
+		return;
+	atl_json_put_int(usage, "hook_calls", o->channel.steps);
+	atl_json_put_bool(usage, "hook_silent", steps && !o->channel.steps);
+	if (steps && !o->channel.steps)
+		atl_tell(o->store->observer, ATL_EVENT_WARNING,
+			 "the agent took %" PRId64 " step%s and never called atl's hook, so what it was refused is not "
+			 "listed. The fence held all the same",
+			 steps, atl_plural((uint64_t)steps));
+}
+
+void atl_outfit_end(struct atl_outfit *o, const struct atl_ending *ending)
+{
+	atl_each (trouble, &o->troubles)
+		atl_tell(o->store->observer, ATL_EVENT_WARNING, "%s", *trouble);
+	if (o->served)
+		note_usage(o, &ending->spending);
+}
+
+void atl_outfit_release(struct atl_outfit *o)
+{
+	atl_agent_run_free_at(&o->agent);
+	atl_net_release(&o->net);
+	atl_gates_release(&o->gates);
+	atl_list_release(&o->troubles);
+	*o = (struct atl_outfit){ 0 };
+}

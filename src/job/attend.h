@@ -1,0 +1,25 @@
+/* What the supervisor does for a job besides carrying its streams: it hears the porter, and watches the agent. */
+#ifndef ATL_JOB_ATTEND_H
+#define ATL_JOB_ATTEND_H
+
+#include "atl/job.h"
+
+struct atl_attendant {
+	const struct atl_services *services; /* NULL if the job has none */
+	struct atl_ending *ending;
+	struct atl_porter porter;
+	bool to_terminal; /* a headless agent's output */
+	int64_t next_tick;
+};
+
+bool atl_attend_start(struct atl_attendant *a, struct atl_fenced *fenced, struct atl_error *err);
+/* Deals with all that is waiting. Gives true if the job has to be ended; the reason is then in the ending. */
+bool atl_attend(struct atl_attendant *a);
+/* For the relay: takes a headless agent's output, and adds what is to be passed on. */
+void atl_attend_output(struct atl_buf *out, void *attendant, const char *bytes, size_t len);
+/* Once the job's processes are gone. */
+void atl_attend_dismiss(struct atl_attendant *a);
+/* Once its output is read, too. */
+void atl_attend_conclude(struct atl_attendant *a);
+
+#endif
