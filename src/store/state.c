@@ -8,20 +8,31 @@
 #define FORMAT_NAME "atl.state/"
 #define FORMAT FORMAT_NAME "1\n"
 
-bool atl_store_locate(char **out, struct atl_error *err)
+/* By atl's own variable, else the XDG one, else below the home folder. */
+static char *folder_of(const char *own_name, const char *xdg_name, const char *in_home)
 {
-	const char *own = getenv("ATL_HOME"), *xdg = getenv("XDG_STATE_HOME");
-	atl_autofree char *base = NULL, *path = NULL;
+	const char *own = getenv(own_name), *xdg = getenv(xdg_name);
+	atl_autofree char *base = NULL;
 
 	if (own && *own) {
 		base = own[0] == '/' ? atl_strdup("/") : atl_path_resolve(".");
-		path = base ? atl_path_absolute(base, own) : NULL;
-	} else if (xdg && xdg[0] == '/') {
-		path = atl_path_absolute(xdg, "atl");
-	} else {
-		base = atl_home();
-		path = base ? atl_path_absolute(base, ".local/state/atl") : NULL;
+		return base ? atl_path_absolute(base, own) : NULL;
 	}
+	if (xdg && xdg[0] == '/')
+		return atl_path_absolute(xdg, "atl");
+	base = atl_home();
+	return base ? atl_path_absolute(base, in_home) : NULL;
+}
+
+char *atl_config_path(void)
+{
+	return folder_of("ATL_CONFIG", "XDG_CONFIG_HOME", ".config/atl");
+}
+
+bool atl_store_locate(char **out, struct atl_error *err)
+{
+	atl_autofree char *path = folder_of("ATL_HOME", "XDG_STATE_HOME", ".local/state/atl");
+
 	if (!path) {
 		atl_error_set(err, ATL_E_STATE, "there is no home folder in which to keep atl's state");
 		return atl_next(err, "Set ATL_HOME to the absolute path of a folder for it.");
