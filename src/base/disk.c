@@ -157,6 +157,11 @@ bool atl_disk_symlink(const char *target, int dir, const char *name, struct atl_
 	       atl_fail_errno(err, ATL_E_IO, "cannot create the link %s", name);
 }
 
+bool atl_disk_link(int from_dir, const char *from, int to_dir, const char *to)
+{
+	return !atl_fault("disk.link") && linkat(from_dir, from, to_dir, to, 0) == 0;
+}
+
 bool atl_disk_chmod(int fd, mode_t mode, struct atl_error *err)
 {
 	return (!atl_fault("disk.chmod") && fchmod(fd, mode) == 0) ||

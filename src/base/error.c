@@ -30,6 +30,7 @@ static const struct {
 	[ATL_E_INSIDE] = { "inside_job", ATL_EXIT_NO, "Only the job's owner can do this, from outside the job." },
 	[ATL_E_NOT_READY] = { "not_ready", ATL_EXIT_NO, "See `atl doctor`." },
 	[ATL_E_BUDGET] = { "budget", ATL_EXIT_BUDGET, "See `atl diff` for the work so far, or allow more." },
+	[ATL_E_PIN] = { "agent_changed", ATL_EXIT_NO, "See `atl agents`." },
 	[ATL_E_IO] = { "io", ATL_EXIT_FAILED, "Check the path, its permissions and the disk, then try again." },
 	[ATL_E_STATE] = { "state", ATL_EXIT_FAILED,
 			  "Restore the state folder from a backup, or set ATL_HOME to a new one." },

@@ -1,5 +1,6 @@
 /* The one place where text reaches the terminal, and where colour is decided. */
 #include <errno.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "cli.h"
@@ -149,6 +150,24 @@ static void add_message(struct atl_cli *cli, const char *key, const char *text)
 	atl_json_put_text(list ? list : atl_json_put(cli->result, key, atl_json_array()), NULL, text);
 }
 
+/* Only what is typed after the question counts, and only that line is taken from the terminal. */
+static bool ask(struct atl_cli *cli, const char *question)
+{
+	char line[256] = "";
+
+	if (cli->json || !isatty(STDERR_FILENO) || tcgetpgrp(STDIN_FILENO) != getpgrp())
+		return false;
+	tcflush(STDIN_FILENO, TCIFLUSH);
+	complain(cli, ATL_YELLOW, "atl: ", question);
+	fputs("atl: [y/N] ", stderr);
+	fflush(stderr);
+	if (read(STDIN_FILENO, line, sizeof(line) - 1) <= 0)
+		return false;
+	const char *answer = atl_trim(line);
+
+	return !strcasecmp(answer, "y") || !strcasecmp(answer, "yes");
+}
+
 void atl_show_event(void *context, const struct atl_event *event)
 {
 	struct atl_cli *cli = context;
@@ -165,6 +184,9 @@ void atl_show_event(void *context, const struct atl_event *event)
 		break;
 	case ATL_EVENT_PROGRESS:
 		show_progress(cli, event);
+		break;
+	case ATL_EVENT_QUESTION:
+		*event->yes = ask(cli, event->text);
 		break;
 	case ATL_EVENT_JOB_OPENED:
 		atl_print_opening(cli, event->subject);

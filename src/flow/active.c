@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <time.h>
 
+#include "atl/agent/login.h"
 #include "private.h"
 
 #define ACTIVE "active"
@@ -75,6 +76,7 @@ static bool clear_away(const struct atl_store *store, const struct atl_job *job,
 	for (enum atl_tier tier = atl_tiers_here().strongest; tier <= atl_tiers_here().weakest; tier++) {
 		atl_autofree char *work = atl_work_path(tier, store, job->id.text);
 
+		atl_login_return(store, work);
 		atl_caches_return(store, job, work);
 		if (!atl_work_remove(work, err))
 			return false;

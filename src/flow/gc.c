@@ -1,4 +1,5 @@
 /* Frees space. It removes what can be made again, and the content of old jobs that are settled. */
+#include "atl/agent/pin.h"
 #include "private.h"
 
 #define STAMP "tidied"
@@ -172,7 +173,8 @@ bool atl_gc(struct atl_gc_result *out, const struct atl_store *store, const stru
 			return false;
 	}
 	atl_progress(store->observer, "freeing space", 0, 0);
-	return atl_disk_overwrite(store->dir, STAMP, "", 0, err);
+	return atl_pins_sweep(&out->freed, store, request->thorough, err) &&
+	       atl_disk_overwrite(store->dir, STAMP, "", 0, err);
 }
 
 void atl_tidy_up(const struct atl_store *store, const struct atl_project *project, bool store_is_untidy)

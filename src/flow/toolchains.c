@@ -39,44 +39,10 @@ static char *expand(const char *home, const char *place)
 					    : atl_strdup(place);
 }
 
-/* Resolves every link but the last part's. */
-static char *locate(const char *path)
-{
-	atl_autofree char *parent = atl_path_parent(path);
-	atl_autofree char *real_parent = atl_path_real(parent);
-
-	return atl_path_absolute(real_parent, atl_path_base(path));
-}
-
-/* Where a link points, or NULL if it is none. */
-static char *link_target(const char *path)
-{
-	atl_autofree char *target = atl_read_link(AT_FDCWD, path);
-	atl_autofree char *parent = atl_path_parent(path);
-
-	return !target || target[0] == '/' ? atl_take(&target) : atl_path_join(parent, target);
-}
-
-/* True if the project has a say in where a path leads. A chain of links too long to follow counts as such. */
-static bool leads_through(const char *project, const char *path, int *links_left)
-{
-	for (atl_autofree char *head = atl_strdup(path); head[1]; atl_replace(&head, atl_path_parent(head))) {
-		atl_autofree char *place = locate(head);
-		atl_autofree char *target = link_target(place);
-
-		if (atl_path_below(place, project) ||
-		    (target && (--*links_left < 0 || leads_through(project, target, links_left))))
-			return true;
-	}
-	return false;
-}
-
 static bool is_users_own(const struct search *s, const char *path, const char *real)
 {
-	int links_left = MOST_LINKS;
-
 	return atl_streq(path, real) ? !atl_path_below(real, s->plan->original)
-				     : !leads_through(s->plan->original, path, &links_left);
+				     : !atl_path_leads_through(s->plan->original, path);
 }
 
 static void close_secrets(struct search *s, const char *folder)
@@ -141,12 +107,12 @@ static char *follow(struct search *s, const char *program)
 	atl_autofree char *next = atl_strdup(program);
 
 	for (int links = 0; links < MOST_LINKS; links++) {
-		atl_autofree char *place = locate(next);
+		atl_autofree char *place = atl_path_locate(next);
 
 		open_root_around(s, place);
 		if (!atl_plan_reads(s->plan, place) && !atl_path_below(place, s->plan->original))
 			return NULL;
-		atl_replace(&next, link_target(place));
+		atl_replace(&next, atl_path_link_target(place));
 		if (!next)
 			return atl_take(&place);
 	}

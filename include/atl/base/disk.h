@@ -37,6 +37,8 @@ bool atl_disk_mkdir(int dir, const char *name, mode_t mode, struct atl_error *er
 /* Opens a private folder, first creating it durably if it is missing. */
 bool atl_disk_folder(int *out, int dir, const char *name, struct atl_error *err);
 bool atl_disk_symlink(const char *target, int dir, const char *name, struct atl_error *err);
+/* Gives a file a second name. False, with nothing done, where that cannot be. */
+bool atl_disk_link(int from_dir, const char *from, int to_dir, const char *to);
 bool atl_disk_chmod(int fd, mode_t mode, struct atl_error *err);
 bool atl_disk_set_attributes(int fd, const struct atl_buf *attributes, struct atl_error *err);
 /* These three never follow a link. For the last two, a NULL name stands for the open file itself. */

@@ -25,6 +25,7 @@ enum atl_code {
 	ATL_E_INSIDE,
 	ATL_E_NOT_READY,
 	ATL_E_BUDGET,
+	ATL_E_PIN,
 	/* atl could not do its work. */
 	ATL_E_IO,
 	ATL_E_STATE,

@@ -9,6 +9,7 @@ enum atl_event_kind {
 	ATL_EVENT_WARNING,    /* text */
 	ATL_EVENT_PROGRESS,   /* text names the work; done of total, and done == total at its end */
 	ATL_EVENT_JOB_OPENED, /* subject is a struct atl_opening; the command starts once this returns */
+	ATL_EVENT_QUESTION,   /* text; *yes is set only if a person says so */
 };
 
 struct atl_event {
@@ -16,6 +17,7 @@ struct atl_event {
 	const char *text;
 	uint64_t done, total;
 	const void *subject;
+	bool *yes;
 };
 
 struct atl_observer {

@@ -34,6 +34,12 @@ char *atl_path_resolve(const char *path);
 const char *atl_path_without_mount(const char *path, const char *mount);
 /* Resolves as much of an absolute path as exists. */
 char *atl_path_real(const char *path);
+/* Resolves every link of an absolute path but the last part's. */
+char *atl_path_locate(const char *path);
+/* Where a link points, or NULL if it is none. */
+char *atl_path_link_target(const char *path);
+/* True if a folder has a say in where an absolute path leads. A chain of links too long to follow counts as such. */
+bool atl_path_leads_through(const char *folder, const char *path);
 /* True for a well-formed relative path, not the root. */
 bool atl_path_is_clean(const char *path);
 /* True for every spelling that some file system takes for ".git". */
