@@ -168,6 +168,10 @@ bool atl_gates_publish(struct atl_gates *gates, enum atl_tier tier, const struct
 		       struct atl_error *err);
 /* A new TCP socket in the job's network namespace, or -1. One caller at a time. */
 int atl_gates_draw(int well, int family);
+/* A pair of sockets, closed on exec, over which gates can be handed to another process. */
+bool atl_message_pair(int *one, int *other, struct atl_error *err);
+bool atl_gates_send(int line, const struct atl_gates *gates);
+bool atl_gates_receive(struct atl_gates *out, int line);
 void atl_gates_move(struct atl_gates *to, struct atl_gates *from);
 void atl_gates_release(struct atl_gates *gates);
 

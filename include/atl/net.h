@@ -24,7 +24,8 @@ struct atl_spending {
 /* All that the porter is told. */
 struct atl_net {
 	uint16_t door;
-	char *pass; /* shows that a request comes from the job, where others share its loopback */
+	char *pass;	   /* shows that a request comes from the job, where others share its loopback */
+	bool own_loopback; /* nobody does, so the proxy asks for no pass */
 	struct atl_list hosts;
 	ATL_VEC(struct atl_route) routes;
 	struct atl_spending allowance; /* of input_tokens, for all tokens; of steps; and of usd_micros. 0 is no limit */
@@ -51,6 +52,7 @@ struct atl_porter {
 	pid_t pid;
 	int line; /* readable when there may be news; -1 while there is no porter */
 	struct atl_buf heard;
+	bool has_read; /* in this round of hearing */
 };
 
 enum atl_tidings_kind {

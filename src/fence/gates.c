@@ -95,6 +95,26 @@ int atl_gates_draw(int well, int family)
 	return atl_message_send(well, &message, -1) && atl_message_receive(&message, &fd, well) ? fd : -1;
 }
 
+bool atl_gates_send(int line, const struct atl_gates *gates)
+{
+	atl_each (gate, gates)
+		if (!atl_message_send(line, &(struct atl_message){ .kind = ATL_MSG_GATE, .gate = *gate }, gate->fd))
+			return false;
+	return atl_message_send(line, &(struct atl_message){ .kind = ATL_MSG_READY }, -1);
+}
+
+bool atl_gates_receive(struct atl_gates *out, int line)
+{
+	struct atl_message message;
+
+	for (int fd; atl_message_receive(&message, &fd, line);) {
+		if (message.kind != ATL_MSG_GATE || fd < 0)
+			return message.kind == ATL_MSG_READY;
+		*atl_push(out) = (struct atl_gate){ message.gate.kind, message.gate.port, fd };
+	}
+	return false;
+}
+
 void atl_gates_move(struct atl_gates *to, struct atl_gates *from)
 {
 	atl_each (gate, from)

@@ -75,7 +75,6 @@ struct atl_message {
 	struct atl_error error;
 };
 
-bool atl_message_pair(int *one, int *other, struct atl_error *err);
 /* Gives a socket room for many messages. macOS refuses one with a descriptor, rather than wait for room. */
 void atl_message_widen(int socket);
 bool atl_send_all(int socket, const void *data, size_t len);

@@ -33,6 +33,7 @@ bool atl_outfit_begin(struct atl_outfit *o, enum atl_tier tier, const struct atl
 {
 	*o = (struct atl_outfit){ .store = store, .job = job, .served = atl_needs_porter(task, tier) };
 	o->net.pass = atl_strdup(atl_random_hex(32).text);
+	o->net.own_loopback = tier == ATL_NAMESPACES;
 	atl_list_extend(&o->net.hosts, &task->hosts);
 	return atl_gates_publish(&o->gates, tier, &task->publish, err) &&
 	       (!o->served || atl_gates_open_door(&o->net.door, &o->gates, tier, task, err)) &&
