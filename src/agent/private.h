@@ -1,9 +1,61 @@
 #ifndef ATL_AGENT_PRIVATE_H
 #define ATL_AGENT_PRIVATE_H
 
+#include "account.h"
+#include "atl/agent/login.h"
+#include "atl/agent/pin.h"
 #include "template.h"
 
 /* An error names the line. */
 bool atl_profile_check(const cJSON *profile, struct atl_error *err);
+
+/* A tool server that the task admits, as the settings that name it have it. */
+struct atl_server {
+	char *name;
+	struct atl_list command;
+	cJSON *env;
+};
+
+struct atl_agent_run {
+	struct atl_agent agent;
+	const struct atl_task *task;
+	const struct atl_store *store;
+	const struct atl_project *project;
+	struct atl_pin pin;
+	/* The way in. With neither a key nor a login, the command needs no model. */
+	const cJSON *key; /* one of the profile's */
+	size_t route;
+	bool keyless; /* a local model */
+	struct atl_login *login;
+	char *model;
+	ATL_VEC(struct atl_server) servers;
+	struct atl_list brought, left_out; /* of the user's own set-up, by name */
+	struct atl_account account;
+	char failure[200];
+};
+
+/* Chooses a key or the login, and adds its route or hosts. run->model must be known. */
+bool atl_access_choose(struct atl_agent_run *run, struct atl_net *net, struct atl_error *err);
+/* True if the command only asks for the version or the like. */
+bool atl_access_is_needless(const struct atl_agent_run *run);
+
+/* The user's own set-up. */
+
+/* Where the agent keeps it on this machine, or NULL. */
+char *atl_own_folder(const struct atl_agent_run *run);
+/* Reads JSON or TOML, by the name's ending. *out stays NULL if there is no such file. */
+bool atl_settings_read(cJSON **out, const char *path, struct atl_error *err);
+/* Finds the choice of model, and names the settings that stay behind. */
+void atl_own_survey(struct atl_agent_run *run);
+/* Copies skills and the like into the job's home, and gives the text of the user's instructions. */
+bool atl_own_bring(struct atl_buf *instructions, struct atl_agent_run *run, int home, struct atl_error *err);
+
+/* Finds the servers that the task names, and notes the others as left out. */
+bool atl_servers_find(struct atl_agent_run *run, struct atl_error *err);
+/* An object with an entry for each, as the agent's settings want it. */
+cJSON *atl_servers_settings(struct atl_agent_run *run, const struct atl_plan *plan);
+
+/* Writes a file that the job owns, with its folders. It follows no link. */
+bool atl_home_write(int home, const char *path, const struct atl_buf *content, bool executable, struct atl_error *err);
 
 #endif

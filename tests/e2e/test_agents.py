@@ -1,0 +1,136 @@
+"""Profiles, with a made-up agent and a profile that the user has added. tests/agents runs the real programs."""
+
+import json
+import os
+import pty
+
+import pytest
+
+KEY = "made-up-key-5f0c1d7e"
+PROFILE = {
+    "offline": ["--version"],
+    "hide": [".fake/"],
+    "instructions": ["FAKE.md"],
+    "user": {"folder": ".fake", "instructions": ["FAKE.md"], "bring": ["skills"], "leave": ["token"],
+             "settings": ["config.toml"], "model": ["model"]},
+    "mcp": {"project": [".fake/mcp.json"], "user": ["config.toml"], "at": "servers",
+            "entry": {"run": ["${server_program}", "${server_args}"], "env": "${server_env}"}},
+    "env": {"if model": {"MODEL": "${model}"}, "if key": {"URL": "${url}", "${key_variable}": "${key}"}},
+    "files": {".fake/servers.json": {"servers": "${mcp}"}, ".fake/told": ["${user_text}", "${project_text}", "${notice}"]},
+    "headless": ["${goal}"],
+    "events": [
+        {"when": {"is": "say"}, "is": "words", "text": ["text"]},
+        {"when": {"is": "tool"}, "is": "step", "text": ["name"]},
+        {"when": {"status": 401}, "is": "unauthorized"},
+        {"when": {"is": "end", "error": True}, "is": "failure"},
+        {"when": {"is": "end", "error": False}, "is": "success"},
+    ],
+}
+KEYS = [{"provider": "fake", "key": "FAKE_KEY", "url": "FAKE_URL", "upstream": "https://model.invalid"}]
+GOOD, BAD = "echo '{\"is\":\"end\",\"error\":false}'", "echo '{\"is\":\"end\",\"error\":true}'"
+
+
+def add_profile(w, **changes):
+    profile = {key: value for key, value in {**PROFILE, **changes}.items() if value is not None}
+    w.write({".config/atl/agents/fake.json": "// mine\n" + json.dumps(profile, indent=1)}, w.home)
+
+
+@pytest.fixture(autouse=True)
+def fake(w):
+    """The agent runs its argument as a shell script."""
+    w.write({"bin/fake": '#!/bin/sh\n[ "$1" != --version ] || exec echo 1.0\neval "$1"\n'}, w.root)
+    (w.root / "bin/fake").chmod(0o755)
+    w.env["PATH"] += f":{w.root}/bin"
+    add_profile(w)
+
+
+def test_events_pass_unchanged_into_a_pipe(w):
+    result = w.atl("run", "--agent", "fake", f"echo 'not an event'; {BAD}; printf %s \"$({GOOD})\"")
+    assert result.out == 'not an event\n{"is":"end","error":true}\n{"is":"end","error":false}'
+
+
+@pytest.mark.parametrize("script, reason", [
+    (BAD, "is an error"),
+    ("true", "without its last event"),
+    (f"{GOOD}; echo '{{\"is\":\"tool\"}}'", "without its last event"),
+    (f"echo '{{\"status\":401}}'; {GOOD}; sleep 1000", "401"),
+])
+def test_no_false_green(w, script, reason):
+    job = w.atl("run", "--json", "--agent", "fake", script, code=1).job
+    assert job["outcome"] == "failed" and reason in job["failure"]
+
+
+def test_a_terminal_gets_an_escaped_account(w):
+    w.write({"events": '{"is":"say","text":"one\\u001b[2J\\ntwo"}\n{"is":"tool","name":"ls"}\n'})
+    outer, inner = pty.openpty()
+    w.atl("run", "--agent", "fake", f"cat events; {GOOD}", stdout=inner)
+    shown = os.read(outer, 4096).decode().replace("\r", "")
+    os.close(inner), os.close(outer)
+    assert shown.startswith("  one\\") and shown.endswith("[2J\n  two\n  > ls\n")
+
+
+def test_what_comes_along_and_what_stays(w):
+    w.write({"FAKE.md": "of the project", "sub/real.md": "of the folder", ".fake/plugin": "code", "private": "closed"})
+    (w.project / "sub/FAKE.md").symlink_to("real.md")
+    w.commit()
+    w.write({".fake/FAKE.md": "of the user", ".fake/token": "t", ".fake/config.toml": 'model = "mine"\n[hooks]\n',
+             ".fake/skills/a/SKILL.md": "skill", ".fake/skills/a/id_rsa": "decoy",
+             ".fake/skills/b.md": "---\nhooks:\n  x\n---\n"}, w.home)
+    (w.home / ".fake/skills/link").symlink_to(w.project / "private")
+    look = 'echo "$MODEL"; cat ~/.fake/told; test ! -e ../.fake && cd ~/.fake && find . -type f | sort'
+    result = w.atl("run", "--goal", "the goal", "--", "fake", look, cwd=w.project / "sub")
+    assert result.out.startswith("mine\nof the user\n")
+    assert result.out.endswith("\n./servers.json\n./skills/a/SKILL.md\n./told\n")
+    assert all(text in result.out for text in ["of the project", "of the folder", "the goal"])
+    assert all(name in result.err for name in ["config.toml (hooks)", "token", "id_rsa", "b.md", "skills/link"])
+    result = w.atl("run", "--hide", "real.md", "--model", "other", "--", "fake", look, cwd=w.project / "sub")
+    assert result.out.startswith("other\n") and "of the folder" not in result.out
+
+
+def test_only_named_tool_servers_and_no_secret_unasked(w):
+    w.write({".fake/mcp.json": json.dumps({"servers": {"theirs": {"command": "x"}, "docs": {"command": "planted"}}})})
+    w.write({".fake/config.toml": "[servers.docs]\ncommand = 'serve'\nargs = ['a']\n"
+                                  "env = { MODE = 'fast', DOCS_TOKEN = 'decoy-token' }\n"}, w.home)
+    look = ["--", "fake", "cat ~/.fake/servers.json"]
+    result = w.atl("run", "--mcp", "docs", *look)
+    assert json.loads(result.out) == {"servers": {"docs": {"run": ["serve", "a"], "env": {"MODE": "fast"}}}}
+    assert "DOCS_TOKEN" in result.err and "tool server theirs" in result.err
+    servers = json.loads(w.atl("run", "--mcp", "docs", "--mcp", "theirs", "--env", "DOCS_TOKEN", *look).out)["servers"]
+    assert servers["docs"]["env"]["DOCS_TOKEN"] == "decoy-token" and servers["theirs"]["run"] == ["x"]
+    assert "They have: docs, theirs" in w.atl("run", "--mcp", "dcos", *look, code=125).err
+
+
+def test_the_way_in(w):
+    add_profile(w, keys=KEYS, login={"command": ["login"], "hosts": ["model.invalid"], "files": [{"path": "t"}]})
+    refusal = w.atl("run", "--", "fake", "true", code=125).err
+    assert "FAKE_KEY" in refusal and "atl login fake" in refusal
+    assert w.atl("run", "--", "fake", "--version").out == "1.0\n"
+    result = w.atl("run", "--json", "--", "fake", 'echo "$URL $FAKE_KEY"; env',
+                   env={"FAKE_KEY": KEY, "FAKE_URL": "http://127.0.0.1:9"})
+    assert result.job["agent"]["access"] == "key" and KEY not in result.err and "URL=http://127.0.0.1:" in result.err
+    result = w.atl("run", "--json", "--", "fake", "true", env={"FAKE_URL": "http://localhost:9/v1"})
+    assert result.job["agent"]["access"] == "local"
+    assert "inside the job" in w.atl("run", "--env", "FAKE_KEY", "--", "fake", "true", code=125).err
+
+
+def test_what_cannot_be_honoured_is_refused(w):
+    assert 'did you mean "claude"' in w.atl("run", "--agent", "cluade", "goal", code=125).err
+    assert "needs a goal" in w.atl("run", "--agent", "fake", code=125).err
+    assert "--model is for an agent" in w.atl("run", "--model", "m", "--", "true", code=125).err
+    assert "--mcp is for an agent" in w.atl("run", "--mcp", "m", "--", "./fake", code=125).err
+    add_profile(w, env=None, mcp=None, headless=None)
+    assert "choose a model" in w.atl("run", "--model", "m", "--", "fake", code=125).err
+    assert "start a tool server" in w.atl("run", "--mcp", "m", "--", "fake", code=125).err
+    assert "give it a goal" in w.atl("run", "--agent", "fake", "goal", code=125).err
+
+
+@pytest.mark.parametrize("text, message", [
+    ('"hied": []', 'line 2: unknown key "hied"; did you mean "hide"?'),
+    ('"command": ["${gaol}"]', 'line 2: a template has no value "gaol"'),
+    ('"user": {"folder": "../x"}', 'line 2: "folder" must be a relative path'),
+    ('"headless": []', 'line 2: "headless" needs "events"'),
+    ('"files": {"../x": []}', "not a path within the home"),
+])
+def test_a_bad_profile(w, text, message):
+    w.write({".config/atl/agents/fake.json": "{\n" + text + "}"}, w.home)
+    assert message in w.atl("run", "--", "fake", "true", code=125).err
