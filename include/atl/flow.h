@@ -2,6 +2,7 @@
 #ifndef ATL_FLOW_H
 #define ATL_FLOW_H
 
+#include "atl/agent/pin.h"
 #include "atl/job.h"
 #include "atl/keep.h"
 
@@ -82,5 +83,24 @@ bool atl_pick_task(struct atl_task *out, const struct atl_store *store, const st
 
 /* Attempts a tier's whole set-up on this machine. *limits says what would hold a job there. */
 bool atl_try_tier(cJSON **limits, const struct atl_store *store, enum atl_tier tier, struct atl_error *err);
+
+/* Agents, outside any job. */
+
+struct atl_setting {
+	const struct atl_project *project; /* where the user stands, which stays closed; or NULL */
+	const char *tier;		   /* demanded, or NULL */
+};
+
+/* Asks a program for its version, in a fence with no network, unless that is known. */
+bool atl_probe_version(struct atl_pin *pin, const struct atl_agent *agent, const struct atl_store *store,
+		       const struct atl_setting *setting, struct atl_error *err);
+/* All that `atl agents` says of one agent. What is wrong is in "problem" and "remedy". It pins nothing. */
+cJSON *atl_agent_status(const struct atl_agent *agent, const struct atl_store *store, const struct atl_setting *setting,
+			bool probe);
+/* The name of a variable that holds a key for the agent now, or NULL. */
+const char *atl_offered_key(const struct atl_agent *agent);
+/* Lets the agent sign in, and keeps its login. `more` is added to its login command. */
+bool atl_sign_in(const struct atl_agent *agent, const struct atl_list *more, int output, const struct atl_store *store,
+		 const struct atl_setting *setting, struct atl_error *err);
 
 #endif

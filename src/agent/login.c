@@ -1,6 +1,4 @@
 /* A login's record in the state, from signing in to forgetting. */
-#include <errno.h>
-
 #include "login_private.h"
 
 #define LOGINS "logins"
@@ -45,6 +43,8 @@ static const cJSON *flaw_in_key(const cJSON *key)
 		return cJSON_IsObject(key) && holds_texts(key) ? NULL : key;
 	if (atl_streq(name, "hint"))
 		return cJSON_IsString(key) ? NULL : key;
+	if (atl_streq(name, "callback") && cJSON_IsString(key))
+		return atl_streq(key->valuestring, "any") ? NULL : key;
 	if (atl_streq(name, "callback"))
 		return cJSON_IsNumber(key) && key->valueint >= LOWEST_PORT && key->valueint <= HIGHEST_PORT ? NULL
 													    : key;
@@ -160,6 +160,11 @@ bool atl_login_prepare(struct atl_plan *plan, const struct atl_agent *agent, int
 	return true;
 }
 
+bool atl_login_start(const struct atl_store *store, const struct atl_agent *agent, struct atl_error *err)
+{
+	return atl_login_record(store, "login.started", agent->name, NULL, err);
+}
+
 /* Each entry carries its rule, so that a dead job's login can be taken back with no profile at hand. */
 static void add_entry(cJSON *entries, const cJSON *rule, int home)
 {
@@ -183,13 +188,12 @@ bool atl_login_keep(const struct atl_store *store, const struct atl_agent *agent
 	atl_json_put_text(record, "id", atl_random_hex(16).text);
 	cJSON *entries = atl_json_put(record, "files", atl_json_array());
 
-	atl_json_each (rule, rules) {
+	atl_json_each (rule, rules)
 		add_entry(entries, rule, home);
-		if (!entries->child) {
-			atl_error_set(err, ATL_E_JOB_FAILED, "%s left no login in ~/%s, so nothing was kept",
-				      agent->name, atl_json_text(rule, "path"));
-			return atl_next(err, "Run `atl login %s` again, and finish signing in.", agent->name);
-		}
+	if (!entries->child) {
+		atl_error_set(err, ATL_E_JOB_FAILED, "%s left no login in ~/%s, so nothing was kept", agent->name,
+			      atl_json_text(rules->child, "path"));
+		return atl_next(err, "Run `atl login %s` again, and finish signing in.", agent->name);
 	}
 	return lock_logins(&dir, &lock, store, err) && atl_login_record(store, "login.kept", agent->name, NULL, err) &&
 	       atl_json_save(dir, agent->name, record, err);

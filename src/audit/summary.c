@@ -29,6 +29,10 @@ char *atl_entry_summary(const cJSON *entry)
 	if (atl_streq(type, "job.refusal"))
 		return atl_format("%s %s, seen by the %s", atl_json_text(body, "kind"), atl_json_text(body, "what"),
 				  atl_json_text(body, "seen_by"));
+	if (atl_starts_with(type, "agent."))
+		return atl_format("%s %.16s", atl_json_text(body, "agent"), atl_json_text(body, "sha256"));
+	if (atl_starts_with(type, "login."))
+		return atl_strdup(atl_json_text(body, "agent"));
 	if (atl_streq(type, "job.not_started"))
 		return atl_strdup(atl_json_text(body, "reason"));
 	if (atl_streq(type, "keep.rolled_back"))

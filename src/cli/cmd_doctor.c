@@ -48,11 +48,71 @@ static const cJSON *try_tiers(struct atl_cli *cli)
 		atl_json_put_text(row, "remedy", works ? NULL : atl_error_next(&cli->err));
 		atl_json_put(row, "limits", limits ? limits : atl_json_array());
 		print_finding(cli, atl_tier_name(tier), works, works ? "works" : cli->err.message);
-		if (!works)
-			print_finding(cli, "", true, atl_error_next(&cli->err));
 		chosen = works && !chosen ? row : chosen;
 	}
 	return chosen;
+}
+
+static void print_agent(struct atl_cli *cli, const cJSON *agent)
+{
+	const char *problem = atl_json_text(agent, "problem");
+	atl_autofree char *path = atl_path_pretty(atl_json_text(agent, "path"));
+	atl_autofree char *fine =
+		atl_format("%s, %s, by %s", path, atl_json_text(agent, "pin"), atl_json_text(agent, "access"));
+
+	print_finding(cli, atl_json_text(agent, "name"), !*problem, *problem ? problem : fine);
+}
+
+/* Gives false if none is installed. A broken profile is a row of its own. */
+static bool check_agents(struct atl_cli *cli)
+{
+	ATL_AUTO(atl_agents) agents = { 0 };
+	const struct atl_setting setting = atl_setting_here(cli);
+	cJSON *rows = atl_json_put(cli->result, "agents", atl_json_array());
+	struct atl_error err = { 0 };
+
+	if (!atl_agents_list(&agents, &cli->store, &err)) {
+		cJSON *row = atl_json_put(rows, NULL, atl_json_object());
+
+		atl_agents_release(&agents);
+		atl_json_put_text(row, "name", "agents");
+		atl_json_put_text(row, "problem", err.message);
+		atl_json_put_text(row, "remedy", atl_error_next(&err));
+	}
+	atl_each (agent, &agents) {
+		atl_autojson *status = atl_agent_status(agent, &cli->store, &setting, false);
+
+		if (atl_json_bool(status, "found"))
+			atl_json_put(rows, NULL, atl_take(&status));
+	}
+	atl_json_each (row, rows)
+		print_agent(cli, row);
+	if (!rows->child)
+		print_finding(cli, "agents", true, "none is installed; any other program can be run");
+	return rows->child;
+}
+
+static const char *first_remedy(const cJSON *rows)
+{
+	atl_json_each (row, rows)
+		if (*atl_json_text(row, "remedy"))
+			return atl_json_text(row, "remedy");
+	return NULL;
+}
+
+/* One at a time: an agent that cannot start comes before a fence that could be stronger. */
+static void offer_remedy(struct atl_cli *cli, bool has_agents)
+{
+	const char *remedy = first_remedy(atl_json_get(cli->result, "agents"));
+
+	remedy = remedy ? remedy : first_remedy(atl_json_get(cli->result, "tiers"));
+	remedy = remedy || has_agents ? remedy
+				      : "`atl agents` lists the agents that atl knows, and how to install each.";
+	atl_json_put_text(cli->result, "remedy", remedy);
+	if (!remedy)
+		return;
+	atl_end_line(cli);
+	atl_say(cli, ATL_PLAIN, "next: %s", remedy);
 }
 
 static bool print_profile(struct atl_cli *cli)
@@ -79,6 +139,7 @@ static bool run(struct atl_cli *cli)
 	atl_json_put_bool(cli->result, "ledger_intact", sound);
 	print_finding(cli, "ledger", sound, sound ? "intact" : ledger.message);
 	const cJSON *chosen = try_tiers(cli);
+	bool has_agents = check_agents(cli);
 
 	atl_json_put_text(cli->result, "tier", chosen ? atl_json_text(chosen, "tier") : NULL);
 	if (!chosen) {
@@ -88,7 +149,9 @@ static bool run(struct atl_cli *cli)
 	atl_end_line(cli);
 	atl_say(cli, ATL_BOLD, "What holds a job in the %s fence:", atl_json_text(chosen, "tier"));
 	atl_print_limits(cli, atl_json_get(chosen, "limits"));
-	if (!sound)
+	if (sound)
+		offer_remedy(cli, has_agents);
+	else
 		cli->err = ledger;
 	return sound;
 }
@@ -103,7 +166,7 @@ const struct atl_command atl_cmd_doctor = {
 	.run = run,
 	.traits = ATL_NEEDS_STATE,
 	.usage = "[--apparmor]",
-	.summary = "Try the fence on this machine, and say what holds each limit",
+	.summary = "Try the fence, look for agents, and say what holds each limit",
 	.details = "The exit code is 1 if no job could start.",
 	.example = "atl doctor",
 	.options = options,

@@ -175,6 +175,11 @@ static void allow_network(struct atl_sbpl *s, const struct atl_plan *plan)
 	/* A local filter on an outbound rule would admit every destination. */
 	allow_ports(s, "allow network-bind network-inbound", "local", &plan->listen);
 	allow_ports(s, "allow network-outbound", "remote", &plan->listen);
+	if (plan->any_listen) {
+		atl_sbpl_comment(s, "While it signs in, the agent listens on a port of its own choice.");
+		atl_sbpl_rule(s, "allow network-bind network-inbound");
+		atl_sbpl_filter(s, "(local tcp \"localhost:*\")");
+	}
 	if (plan->door || plan->ports.len)
 		atl_sbpl_comment(s, "atl's proxy, and the ports that --allow-port grants.");
 	allow_ports(s, "allow network-outbound", "remote", &(struct atl_ports){ { plan->door }, plan->door != 0 });

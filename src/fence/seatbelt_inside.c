@@ -82,7 +82,7 @@ bool atl_seatbelt_send_orders(const struct atl_launch *launch, int go)
 				 .terminal = launch->terminal,
 				 .keeper = getpid(),
 				 .decoy_port = launch->guest ? 0 : launch->decoy_port,
-				 .may_listen = launch->plan->listen.len };
+				 .may_listen = launch->plan->listen.len || launch->plan->any_listen };
 
 	memcpy(orders.streams, launch->streams.fds, sizeof(orders.streams));
 	write_lists(lists, launch);

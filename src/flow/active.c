@@ -263,6 +263,7 @@ void atl_recover(const struct atl_store *store)
 	struct atl_error err;
 
 	atl_keep_recover(store);
+	atl_errands_recover(store);
 	if (active >= 0 && !atl_read_names(&markers, active, &err))
 		atl_tell(store->observer, ATL_EVENT_WARNING, "%s", err.message);
 	atl_each (marker, &markers)

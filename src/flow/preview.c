@@ -5,8 +5,7 @@
 
 enum { SOME_PORT = 65535 };
 
-/* On the other system, its strongest tier is assumed. */
-static enum atl_tier likely_tier(const struct atl_store *store, enum atl_tier strongest)
+enum atl_tier atl_likely_tier(const struct atl_store *store, enum atl_tier strongest)
 {
 	enum atl_tier tier = strongest;
 	struct atl_error ignored;
@@ -24,7 +23,7 @@ bool atl_preview(struct atl_plan *out, const struct atl_store *store, const stru
 	enum atl_tier tier = strongest;
 
 	if (!request->tier)
-		tier = likely_tier(store, strongest);
+		tier = atl_likely_tier(store, strongest);
 	else if (!atl_tier_parse(&tier, request->tier, err))
 		return false;
 	atl_project_at(&job.project, request->project->path);

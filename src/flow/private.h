@@ -87,6 +87,37 @@ bool atl_abandon(const struct atl_store *store, const struct atl_job *job, const
 /* Freezes the change, records the outcome that *job has, and removes the copy and the marker. */
 bool atl_conclude(const struct atl_store *store, struct atl_job *job, struct atl_error *err);
 
+/* preview.c */
+
+/* The strongest that works. On the other system, its strongest tier is assumed. */
+enum atl_tier atl_likely_tier(const struct atl_store *store, enum atl_tier strongest);
+
+/* errand.c: an agent's program in a fence with no project, which leaves no job behind. */
+
+struct atl_errand {
+	const struct atl_store *store;
+	struct atl_task task;
+	struct atl_job job;
+	struct atl_copy_report copy;
+	struct atl_net net;
+	struct atl_gates gates;
+	struct atl_plan plan;
+	int marker, home;
+};
+
+#define ATL_ERRAND_INIT(state)                                                                                         \
+	{                                                                                                              \
+		.store = (state), .marker = -1, .home = -1                                                             \
+	}
+
+/* Set the task's time and ports and the net's hosts first. The plan's command is then the program alone. */
+bool atl_errand_prepare(struct atl_errand *e, const struct atl_setting *setting, const struct atl_pin *pin,
+			struct atl_error *err);
+/* Removes its folders too. */
+void atl_errand_release(struct atl_errand *e);
+/* Removes the folders of errands whose atl died. */
+void atl_errands_recover(const struct atl_store *store);
+
 /* place.c */
 
 /* The path of the project's kept place with this number, or of the job's work folder if its copy cannot be kept. */

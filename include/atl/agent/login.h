@@ -27,6 +27,8 @@ void atl_login_return(const struct atl_store *store, const char *work_path);
 bool atl_login_check(const struct atl_agent *agent, struct atl_error *err);
 /* Gives the plan the login's variables, and the empty home the settings that signing in needs. */
 bool atl_login_prepare(struct atl_plan *plan, const struct atl_agent *agent, int home, struct atl_error *err);
+/* Records that the agent is about to sign in. */
+bool atl_login_start(const struct atl_store *store, const struct atl_agent *agent, struct atl_error *err);
 /* Keeps what signing in left in that home. */
 bool atl_login_keep(const struct atl_store *store, const struct atl_agent *agent, int home, struct atl_error *err);
 /* *had is false if there was none. */
