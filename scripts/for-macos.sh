@@ -53,6 +53,7 @@ library libgit2 git2 git2 git2.h
 library libutf8proc utf8proc utf8proc.h
 library zlib z zlib.h zconf.h
 library cmocka cmocka cmocka.h
+ln -sfn "/usr/include/$(cc -print-multiarch)/curl" "$kit/include/curl"
 
 # clang-tidy has to be told what zig knows by itself.
 system_headers=$("$zig" env | sed -n 's/.*lib_dir.*"\(.*\)",$/\1/p')/libc/include/any-macos-any

@@ -16,11 +16,13 @@ build libgit2-dev library libgit2
 build libutf8proc-dev library libutf8proc
 build libseccomp-dev library libseccomp
 build zlib1g-dev library zlib
+build libcurl4-openssl-dev header curl/curl.h
 demo python3 program /usr/bin/python3
 test libcmocka-dev library cmocka
 test python3-pytest module pytest
 test python3-pytest-xdist module xdist
 test git program git
+test openssl program openssl
 test procps program pgrep
 test nodejs program /usr/bin/node
 test acl program setfacl
@@ -34,7 +36,7 @@ lint mypy module mypy
 TABLE
 }
 
-# The compiler, zlib, git and the demo's Python come with Apple's command line tools.
+# The compiler, zlib, libcurl, git and the demo's Python come with Apple's command line tools.
 homebrew_needs() {
 	cat <<'TABLE'
 build pkgconf program pkg-config
@@ -51,6 +53,7 @@ TABLE
 present() {
 	case $1 in
 	compiler) echo '#include <stdio.h>' | ${CC:-cc} -E - ;;
+	header) echo "#include <$2>" | ${CC:-cc} -E - ;;
 	program) command -v "$2" ;;
 	brewed) test -x "$(brew --prefix)/bin/$2" ;;
 	library) ${PKG_CONFIG:-pkg-config} --exists "$2" ;;

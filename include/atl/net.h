@@ -27,6 +27,7 @@ struct atl_net {
 	char *pass;	   /* shows that a request comes from the job, where others share its loopback */
 	bool own_loopback; /* nobody does, so the proxy asks for no pass */
 	struct atl_list hosts;
+	struct atl_list tools; /* that a provider may run */
 	ATL_VEC(struct atl_route) routes;
 	struct atl_spending allowance; /* of input_tokens, for all tokens; of steps; and of usd_micros. 0 is no limit */
 	cJSON *prices;
@@ -39,8 +40,7 @@ bool atl_net_add_route(const struct atl_route **out, struct atl_net *net, const 
 		       const char *key, bool model, struct atl_error *err);
 char *atl_route_url(const struct atl_net *net, const struct atl_route *route);
 /* Adds a route for each of the task's secrets, its budgets, and the prices. Call it once any agent's route is there. */
-bool atl_net_add_task(struct atl_net *net, const struct atl_task *task, const struct atl_store *store,
-		      struct atl_error *err);
+bool atl_net_add_task(struct atl_net *net, const struct atl_task *task, struct atl_error *err);
 /* Sets the variables of those secrets in the job. */
 void atl_net_set_secrets(struct atl_plan *plan, const struct atl_net *net, const struct atl_task *task);
 /* Sets the variables that lead programs to the proxy and the channel. It may write files in the job's shims folder. */
@@ -60,6 +60,7 @@ enum atl_tidings_kind {
 	ATL_TIDINGS_SPENT,	 /* spending: the total so far */
 	ATL_TIDINGS_OVER_BUDGET, /* limit */
 	ATL_TIDINGS_KEY_REFUSED, /* text: a provider answered 401 */
+	ATL_TIDINGS_UNMETERED,	 /* text: why a budget cannot be held */
 	ATL_TIDINGS_TROUBLE,	 /* text: for the user, such as an upstream that cannot be reached */
 	ATL_TIDINGS_REQUEST,	 /* request and id: from the channel, to be given to atl_porter_answer */
 	ATL_TIDINGS_GONE,	 /* the porter has ended */

@@ -78,7 +78,7 @@ struct atl_keep_mark {
 
 /* An attempt that was refused. */
 struct atl_refusal {
-	char kind[16];	  /* "read", "change", "host", "port" or "tool" */
+	char kind[16];	  /* "read", "change", "host", "port", "tool" or "request" */
 	char seen_by[16]; /* "proxy", "gateway" or "hook" */
 	char what[512];
 };

@@ -62,6 +62,7 @@ struct atl_task {
 	int64_t limits[ATL_TASK_LIMITS]; /* 0 for the machine's default */
 	int64_t history; /* how many commits the job's git has, or ATL_HISTORY_ALL; in a draft, 0 for the default */
 	struct atl_list hosts;
+	struct atl_list tools;			 /* that a model's provider may run for the job */
 	struct atl_ports ports, listen, publish; /* the user's servers; the job's; the job's for the user */
 	/* Set by locking. */
 	char *id, *fingerprint, *client_id;
@@ -83,6 +84,9 @@ bool atl_task_add_option(struct atl_task *draft, const char *key, const char *va
 void atl_task_add_defaults(struct atl_task *draft);
 /* Writes a starter file, which must not exist yet. */
 bool atl_task_write_starter(const char *path, struct atl_error *err);
+
+/* Refuses a base URL to which a key must not be sent. The error does not quote it, since it may hold a password. */
+bool atl_upstream_check(const char *url, struct atl_error *err);
 
 /* Locked tasks. */
 

@@ -4,12 +4,12 @@
 #include "atl/base/json.h"
 #include "atl/base/text.h"
 
-enum { MAX_NESTING = 64, MAX_DIGITS = 15 };
+enum { MAX_NESTING = 64, MAX_WIRE_NESTING = 200, MAX_DIGITS = 15 };
 
 struct scan {
 	char *at; /* comments and trailing commas are blanked as they are passed */
 	int line;
-	bool typed;
+	bool typed, wire;
 	ATL_VEC(int) lines; /* of each value, in the order of the text */
 	struct atl_error *err;
 };
@@ -72,6 +72,14 @@ static long hex_unit(const char *text)
 	return strtol(digits, NULL, 16);
 }
 
+static bool mend_escape(struct scan *s, const char *why)
+{
+	static const char replacement[] = { 'f', 'f', 'f', 'd' };
+
+	memcpy(s->at - sizeof(replacement), replacement, sizeof(replacement));
+	return s->wire || refuse(s, why);
+}
+
 static bool scan_escape(struct scan *s)
 {
 	if (s->at[1] && strchr("\"\\/bfnrt", s->at[1])) {
@@ -84,13 +92,13 @@ static bool scan_escape(struct scan *s)
 		refuse(s, "a backslash starts an escape here, and this is not one");
 		return atl_next(s->err, "Use / between folders, and write \\\\ for a backslash.");
 	}
-	if (unit == 0)
-		return refuse(s, "text cannot hold a NUL character");
 	s->at += 6;
+	if (unit == 0)
+		return mend_escape(s, "text cannot hold a NUL character");
 	if (unit >> 10 == 0x36 && atl_starts_with(s->at, "\\u") && hex_unit(s->at + 2) / 0x400 == 0x37)
 		s->at += 6;
 	else if (unit >> 11 == 0x1b)
-		return refuse(s, "a \\u escape holds half a character");
+		return mend_escape(s, "a \\u escape holds half a character");
 	return true;
 }
 
@@ -125,7 +133,7 @@ static bool scan_number(struct scan *s)
 	size_t digits = skip_digits(s);
 	bool good = digits && !(zero_first && digits > 1);
 
-	if (!s->typed && (digits > MAX_DIGITS || (*s->at && strchr(".eE", *s->at))))
+	if (!s->typed && !s->wire && (digits > MAX_DIGITS || (*s->at && strchr(".eE", *s->at))))
 		return refuse(s, "only whole numbers below 10^15 are allowed");
 	if (good && *s->at == '.') {
 		s->at++;
@@ -156,7 +164,7 @@ static bool scan_member(struct scan *s, int depth)
 
 static bool scan_container(struct scan *s, int depth, char closer)
 {
-	if (depth > MAX_NESTING)
+	if (depth > (s->wire ? MAX_WIRE_NESTING : MAX_NESTING))
 		return refuse(s, "lists and objects are nested too deeply");
 	s->at++;
 	if (!skip_space(s))
@@ -249,7 +257,9 @@ bool atl_json_parse(cJSON **out, const char *text, size_t len, enum atl_json_dia
 	if (memchr(text, '\0', len) || !atl_utf8_valid(text, len))
 		return atl_fail(err, ATL_E_INPUT, "this is not UTF-8 text");
 	atl_autofree char *copy = atl_strndup(text, len);
-	struct scan s = { .at = copy, .line = 1, .typed = dialect == ATL_JSON_TYPED, .err = err };
+	struct scan s = {
+		.at = copy, .line = 1, .typed = dialect == ATL_JSON_TYPED, .wire = dialect == ATL_JSON_WIRE, .err = err
+	};
 	bool ok = skip_space(&s) && scan_value(&s, 0, s.line) && skip_space(&s) &&
 		  (!*s.at || unexpected(&s, "nothing more"));
 	atl_autofree int *lines = s.lines.at;

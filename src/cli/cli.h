@@ -158,6 +158,7 @@ void atl_report_checkpoint(struct atl_cli *cli, const struct atl_checkpoint *che
 		{ "--env", "NAME[=VALUE]", "Pass a variable; NAME alone is not recorded", true },                      \
 		{ "--secret", "NAME=URL", "Let the job use $NAME at that URL, without holding it", true },             \
 		{ "--allow-host", "HOST", "Reach this: a.org, *.a.org, a.org:8443, @npm, @pip", true },                \
+		{ "--allow-tool", "NAME", "Let the model's provider run this: web_search, web_fetch", true },          \
 		{ "--allow-port", "PORT", "Reach a server of yours on this machine", true },                           \
 		{ "--publish", "PORT", "Let your browser reach the job's server", true },                              \
 		{ "--listen", "PORT", "A port, or range, for the job's own server; macOS needs it", true },            \

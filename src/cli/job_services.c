@@ -31,13 +31,14 @@ void atl_print_network(struct atl_cli *cli, const struct atl_opening *opening)
 		atl_list_add_once(&keyed, route->upstream);
 	say_list(cli, "with your key, which it does not get", &keyed);
 	say_list(cli, "hosts", &plan->hosts);
+	say_list(cli, "tools at the model's provider", &task->tools);
 	say_ports(cli, "  your servers on ports", &plan->ports);
 	say_ports(cli, "publishes on 127.0.0.1", &plan->publish);
 	if (plan->tier == ATL_SEATBELT && !plan->listen.len)
 		atl_say(cli, ATL_PLAIN, "ports for its own servers: none (see --listen)");
 	else if (plan->tier == ATL_SEATBELT)
 		say_ports(cli, "ports for its own servers", &plan->listen);
-	if (task->hosts.len || task->ports.len || task->lists[ATL_SECRETS].len)
+	if (task->hosts.len || task->tools.len || task->ports.len || task->lists[ATL_SECRETS].len)
 		atl_say(cli, ATL_YELLOW, "what the job sends or does there cannot be undone");
 }
 

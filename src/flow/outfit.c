@@ -38,7 +38,7 @@ bool atl_outfit_begin(struct atl_outfit *o, enum atl_tier tier, const struct atl
 	return atl_gates_publish(&o->gates, tier, &task->publish, err) &&
 	       (!o->served || atl_gates_open_door(&o->net.door, &o->gates, tier, task, err)) &&
 	       (!task->agent || atl_agent_begin(&o->agent, &o->net, task, store, &job->project, err)) &&
-	       atl_net_add_task(&o->net, task, store, err) && check_step_budget(o, task, err);
+	       atl_net_add_task(&o->net, task, err) && check_step_budget(o, task, err);
 }
 
 static bool note_refusal(void *context, const struct atl_refusal *refusal, struct atl_error *err)

@@ -77,6 +77,7 @@ static void hear(struct atl_attendant *a, bool dismissed)
 			pass_limit(a, tidings.limit);
 			break;
 		case ATL_TIDINGS_KEY_REFUSED:
+		case ATL_TIDINGS_UNMETERED:
 			fail(a, tidings.text);
 			break;
 		case ATL_TIDINGS_TROUBLE:

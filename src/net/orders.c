@@ -35,6 +35,7 @@ void atl_orders_write(struct atl_buf *out, const struct atl_net *net)
 	atl_json_put_text(orders, "pass", net->pass);
 	atl_json_put_bool(orders, "own_loopback", net->own_loopback);
 	atl_json_put_list(orders, "hosts", &net->hosts);
+	atl_json_put_list(orders, "tools", &net->tools);
 	atl_each (route, &net->routes)
 		atl_json_put(routes, NULL, route_json(route));
 	atl_json_put_int(orders, "tokens", net->allowance.input_tokens);
@@ -60,6 +61,7 @@ bool atl_orders_read(struct atl_orders *out, const struct atl_buf *text)
 	net->pass = atl_strdup(atl_json_text(orders, "pass"));
 	net->own_loopback = atl_json_bool(orders, "own_loopback");
 	atl_json_list(&net->hosts, orders, "hosts");
+	atl_json_list(&net->tools, orders, "tools");
 	atl_json_each (row, atl_json_get(orders, "routes"))
 		*atl_push(&net->routes) = route_from(row);
 	net->allowance = (struct atl_spending){ .input_tokens = atl_json_int(orders, "tokens"),

@@ -34,6 +34,7 @@ void atl_task_release(struct atl_task *task)
 	free(task->agent);
 	free(task->model);
 	atl_list_release(&task->hosts);
+	atl_list_release(&task->tools);
 	free(task->id);
 	free(task->fingerprint);
 	free(task->client_id);
@@ -142,9 +143,9 @@ bool atl_task_add(struct atl_task *draft, const char *key, const char *value, co
 		return atl_next(err, "Use a wildcard for those bytes, or put the command in a script.");
 	}
 	if (atl_streq(key, "env"))
-		return add_variable(&draft->lists[ATL_ENV], value, err);
+		return add_variable(&draft->lists[ATL_ENV], value, err) && atl_secrets_check(draft, err);
 	if (atl_streq(key, "secrets"))
-		return atl_secrets_add(&draft->lists[ATL_SECRETS], value, err);
+		return atl_secrets_add(&draft->lists[ATL_SECRETS], value, err) && atl_secrets_check(draft, err);
 	atl_autofree char *setting = atl_streq(key, "command") ? secret_setting(value) : NULL;
 
 	if (setting || atl_text_has_token(value)) {
@@ -156,6 +157,8 @@ bool atl_task_add(struct atl_task *draft, const char *key, const char *value, co
 		return set_client(draft, value, err);
 	if (atl_streq(key, "hosts"))
 		return atl_hosts_add(&draft->hosts, value, err);
+	if (atl_streq(key, "tools"))
+		return atl_tools_add(&draft->tools, value, err);
 	if (ports_under(draft, key))
 		return atl_ports_add(ports_under(draft, key), value, err);
 	if (atl_streq(key, "agent") || atl_streq(key, "model")) {
@@ -267,6 +270,7 @@ static const char *key_of_option(const char *option)
 {
 	return atl_streq(option, "allow-host")	 ? "hosts"
 	       : atl_streq(option, "allow-port") ? "ports"
+	       : atl_streq(option, "allow-tool") ? "tools"
 	       : atl_streq(option, "secret")	 ? "secrets"
 						 : option;
 }

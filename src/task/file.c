@@ -26,7 +26,8 @@ static const struct key budget_keys[] = {
 };
 
 static const struct key network_keys[] = {
-	{ "listen", PORTS }, { "hosts", LIST }, { "ports", PORTS }, { "publish", PORTS }, { NULL, TEXT },
+	{ "listen", PORTS },  { "hosts", LIST }, { "ports", PORTS },
+	{ "publish", PORTS }, { "tools", LIST }, { NULL, TEXT },
 };
 
 static const char starter[] =

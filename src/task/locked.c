@@ -36,6 +36,7 @@ static void put_ports(cJSON *network, const char *key, const struct atl_ports *p
 static void put_network(cJSON *network, const struct atl_task *draft)
 {
 	atl_json_put_list(network, "hosts", &draft->hosts);
+	atl_json_put_list(network, "tools", &draft->tools);
 	put_ports(network, "ports", &draft->ports);
 	put_ports(network, "listen", &draft->listen);
 	put_ports(network, "publish", &draft->publish);
@@ -51,6 +52,7 @@ static void get_ports(struct atl_ports *out, const cJSON *network, const char *k
 static void get_network(struct atl_task *out, const cJSON *network)
 {
 	atl_json_list(&out->hosts, network, "hosts");
+	atl_json_list(&out->tools, network, "tools");
 	get_ports(&out->ports, network, "ports");
 	get_ports(&out->listen, network, "listen");
 	get_ports(&out->publish, network, "publish");

@@ -19,6 +19,9 @@ bool atl_task_add(struct atl_task *draft, const char *key, const char *value, co
 bool atl_hosts_add(struct atl_list *hosts, const char *text, struct atl_error *err);
 /* keys.c: adds NAME=URL. */
 bool atl_secrets_add(struct atl_list *secrets, const char *text, struct atl_error *err);
+/* Refuses a draft that would both hand a variable to the job and keep it back. */
+bool atl_secrets_check(const struct atl_task *draft, struct atl_error *err);
+bool atl_tools_add(struct atl_list *tools, const char *name, struct atl_error *err);
 bool atl_task_set_seconds(struct atl_task *draft, double seconds, struct atl_error *err);
 bool atl_task_set_limit(struct atl_task *draft, enum atl_task_limit limit, double amount, struct atl_error *err);
 

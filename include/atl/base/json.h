@@ -13,6 +13,7 @@
 enum atl_json_dialect {
 	ATL_JSON_STORED, /* RFC 8259, and only whole numbers below 10^15 */
 	ATL_JSON_TYPED,	 /* as people write it: comments, trailing commas and any number */
+	ATL_JSON_WIRE,	 /* RFC 8259 whole. An escaped NUL, or half a character, is read as U+FFFD */
 };
 
 void atl_json_free_at(cJSON **slot);
