@@ -4,7 +4,7 @@
 #include "atl/base/json.h"
 #include "atl/base/text.h"
 
-enum { MAX_NESTING = 64, MAX_WIRE_NESTING = 200, MAX_DIGITS = 15 };
+enum { MAX_NESTING = 64, MAX_WIRE_NESTING = 200, MAX_WIRE_VALUES = 1000000, MAX_DIGITS = 15 };
 
 struct scan {
 	char *at; /* comments and trailing commas are blanked as they are passed */
@@ -193,6 +193,9 @@ static bool scan_value(struct scan *s, int depth, int line)
 {
 	static const char *const words[] = { "true", "false", "null" };
 
+	/* Each takes some hundred bytes once it is parsed. */
+	if (s->wire && s->lines.len == MAX_WIRE_VALUES)
+		return refuse(s, "there are too many values");
 	*atl_push(&s->lines) = line;
 	if (*s->at == '{' || *s->at == '[')
 		return scan_container(s, depth + 1, *s->at == '{' ? '}' : ']');

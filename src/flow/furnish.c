@@ -61,6 +61,10 @@ static void write_notice(struct atl_buf *out, const struct atl_plan *plan, const
 	add_section(out, "Changes cannot be kept in:", &task->lists[ATL_PROTECT]);
 	add_section(out, "You can also read:", &plan->named);
 	add_section(out, "You can also reach these hosts, through the proxy in $HTTPS_PROXY:", &task->hosts);
+	add_section(out,
+		    "For each NAME=URL here, send requests to $NAME_URL with $NAME as the key; git does so by itself:",
+		    &task->lists[ATL_SECRETS]);
+	add_section(out, "Your model's provider may run these tools for you:", &task->tools);
 	add_ports(out, "You can also reach the owner's servers on these ports of 127.0.0.1", &plan->ports);
 	add_ports(out, "The owner can reach your servers on these ports of 127.0.0.1", &plan->publish);
 	if (copy->hidden.len)

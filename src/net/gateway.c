@@ -1,10 +1,31 @@
 /* The gateway: decides whether a request may go upstream with the user's key. */
 #include "gateway.h"
 
+#include <pthread.h>
 #include <strings.h>
 
 /* A body up to this size is read whole, and can so use a connection that is open already. */
 enum { SMALL_BODY = 1 << 20, NAME_SHOWN = 100 };
+
+/* The porter's memory is outside the job's budget, so bodies wait for room, and only one at a time is a tree. */
+static struct {
+	pthread_mutex_t lock, parsing;
+	pthread_cond_t freed;
+	int64_t left;
+} room = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+	   4 * (int64_t)ATL_MAX_MODEL_MESSAGE };
+
+/* Holds that many bytes for the request, in place of what it held. */
+static void hold_room(struct atl_exchange *x, int64_t bytes)
+{
+	pthread_mutex_lock(&room.lock);
+	while (room.left + x->room < bytes)
+		pthread_cond_wait(&room.freed, &room.lock);
+	room.left += x->room - bytes;
+	x->room = bytes;
+	pthread_cond_broadcast(&room.freed);
+	pthread_mutex_unlock(&room.lock);
+}
 
 void atl_gateway_start(const struct atl_orders *orders)
 {
@@ -186,8 +207,19 @@ static bool admit_body(struct atl_exchange *x)
 	int64_t length = x->http->head.length;
 
 	x->body_read = x->endpoint.dialect || (length >= 0 && length <= SMALL_BODY);
-	return !x->body_read || (atl_http_read_body(&x->body, x->http, ATL_MAX_MODEL_MESSAGE) &&
-				 (!x->endpoint.dialect || admit_order(x)));
+	if (!x->body_read)
+		return true;
+	hold_room(x, length < 0 ? ATL_MAX_MODEL_MESSAGE : ATL_MIN(length, ATL_MAX_MODEL_MESSAGE));
+	if (!atl_http_read_body(&x->body, x->http, ATL_MAX_MODEL_MESSAGE))
+		return false;
+	hold_room(x, (int64_t)x->body.len);
+	if (!x->endpoint.dialect)
+		return true;
+	pthread_mutex_lock(&room.parsing);
+	bool admitted = admit_order(x);
+
+	pthread_mutex_unlock(&room.parsing);
+	return admitted;
 }
 
 void atl_gateway_serve(const struct atl_orders *orders, const struct atl_route *route, const char *rest,
@@ -201,4 +233,5 @@ void atl_gateway_serve(const struct atl_orders *orders, const struct atl_route *
 	atl_outgoing_release(&x.outgoing);
 	atl_buf_release(&x.body);
 	atl_order_release(&x.order);
+	hold_room(&x, 0);
 }

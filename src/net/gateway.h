@@ -100,6 +100,7 @@ struct atl_exchange {
 	struct atl_outgoing outgoing;
 	struct atl_buf body;
 	bool body_read;
+	int64_t room;		/* that it holds, of the memory for bodies */
 	struct atl_order order; /* with no dialect, the reply is not metered */
 };
 

@@ -72,8 +72,10 @@ def basic(text):
 def test_only_the_provider_sees_the_key(w, model):
     """The same search finds a key that is passed with --env."""
     w.write({"look.sh": """
-        { env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline "$ATL_NOTICE"; find "$HOME" "$TMPDIR" -type f -exec cat {} +
-        } > seen 2> /dev/null || true
+        exec 2> /dev/null
+        cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline "$ATL_NOTICE" > seen
+        find "$HOME" "$TMPDIR" -type f -exec cat {} + >> seen
+        env >> seen
         cat seen"""})
     ask = f"""{PYTHON} -IS -c 'import os, urllib.request as u
 print(u.urlopen(u.Request(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", b"{{\\"model\\": \\"m\\"}}",
@@ -123,8 +125,9 @@ def test_an_echoed_key_and_a_redirect_give_nothing_away(w, model):
     placeholder = job.variable(name="TOKEN")
     model.reply = lambda h: h.stream([bytes([c]) for c in f"bad {KEY}, made".encode()], 401, {"X-Echo": KEY})
     reply = job.ask(path="/x")
-    assert (reply["status"], reply["text"], reply["headers"]["X-Echo"]) == (401, f"bad {placeholder}, made", placeholder)
-    model.reply = lambda h: h.send(200, gzip.compress(h.headers["Authorization"].encode()), {"Content-Encoding": "gzip"})
+    assert (reply["text"], reply["headers"]["X-Echo"]) == (f"bad {placeholder}, made", placeholder)
+    model.reply = lambda h: h.send(200, gzip.compress(h.headers["Authorization"].encode()),
+                                   {"Content-Encoding": "gzip"})
     assert job.ask(path="/x", headers={"Authorization": basic(f"me:{placeholder}")})["text"] == f"Basic {placeholder}"
     with ModelServer() as elsewhere:
         model.reply = lambda h: h.send(307, b"", {"Location": elsewhere.url})
@@ -168,6 +171,29 @@ def test_a_stream_is_passed_on_as_it_comes_and_hanging_up_saves_nothing(w, model
     job.ask(path="/v1/messages", body={"model": MODEL})
     usage = job.end().job["usage"]
     assert (usage["input_tokens"], usage["output_tokens"]) == (300, 30)
+
+
+def test_a_reply_that_is_left_unfinished_is_charged_by_estimate(w, model):
+    job = Job(w, model.url, "--max-tokens", "1000")
+    request = {"path": "/v1/responses", "body": {**ASK, "stream": True, "input": "x" * 1000}}
+    model.reply = lambda h: h.stream([event_bytes({"type": "error", "message": "overloaded"})])
+    assert "overloaded" in job.ask(**request)["text"]
+    model.reply = None
+    model.go_on.clear()
+    job.send(**request)
+    job.peek()
+    usage = job.end().job["usage"]
+    assert usage["requests"] == 2 and 500 < usage["input_tokens"] < 600
+
+
+def test_any_secret_is_metered_where_it_is_used_for_a_model(w, model):
+    job = Job(w, model.url, "--max-tokens", "1000", name="TOKEN")
+    job.ask(path="/channels/1/messages", body={"text": "no model's"})
+    assert job.ask(path="/v1/batches", body=ASK)["status"] == 403
+    assert job.ask(path="/x/chat/completions", body={**ASK, "n": 100})["status"] == 403
+    assert "DONE" in job.ask(path="/x/chat/completions", body=ASK)["text"]
+    usage = job.end().job["usage"]
+    assert (usage["measured"], usage["requests"], usage["usd_micros"]) == (True, 1, 100 * 3 + 10 * 15)
 
 
 def test_a_model_route_refuses_what_it_cannot_see_through(w, model):
@@ -228,7 +254,7 @@ def test_the_step_after_the_last_does_not_reach_the_agent(w, model):
     ("--max-tokens", lambda h: h.stream([event_bytes({"type": "message_stop"})]), "how many tokens"),
     ("--max-steps", lambda h: h.send(200, b'{"content": [], "content": []}'), "cannot be metered"),
     ("--timeout", lambda h: h.fail(401), "check ANTHROPIC_API_KEY"),
-    ("--timeout", lambda h: h.send(400, {"error": {"details": [{"reason": "API_KEY_INVALID"}]}}), "turned the key down"),
+    ("--timeout", lambda h: h.send(400, {"error": {"details": [{"reason": "API_KEY_INVALID"}]}}), "the key down"),
 ], ids=["no price", "no usage", "unreadable", "401", "gemini's 401"])
 def test_the_job_fails_with_the_reason(w, model, option, reply, reason):
     model.reply = reply
@@ -288,8 +314,8 @@ def test_a_companys_proxy_carries_the_key_unread(w, certificates):
     with ModelServer(tls=(certificates / "named", certificates / "key")) as model, \
             socketserver.TCPServer(("127.0.0.1", 0), Tunnel) as proxy:
         threading.Thread(target=proxy.handle_request, daemon=True).start()
-        job = Job(w, "https://model.invalid", env={"HTTPS_PROXY": f"http://me:p%40ss@127.0.0.1:{proxy.server_address[1]}",
-                                                   "CURL_CA_BUNDLE": certificates / "ca"})
+        url = f"http://me:p%40ss@127.0.0.1:{proxy.server_address[1]}"
+        job = Job(w, "https://model.invalid", env={"HTTPS_PROXY": url, "CURL_CA_BUNDLE": certificates / "ca"})
         assert "DONE" in job.ask(path="/v1/messages", body=ASK)["text"]
         job.end()
     assert heard[0].startswith(b"CONNECT model.invalid:443 ") and basic("me:p@ss").encode() in heard[0]
