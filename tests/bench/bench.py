@@ -197,6 +197,44 @@ def compiling():
         report(f"Compiling C, {tier} tier / bare", seconds / bare, 1.1, f"{seconds:.2f} s, against {bare:.2f} s")
 
 
+FIRST_BYTE = """
+import http.client, json, os, sys, time, urllib.parse
+url = urllib.parse.urlsplit(os.environ["ANTHROPIC_BASE_URL"])
+body = json.dumps({"model": "m", "stream": True, "messages": [{"role": "user", "content": "word " * 200}] * 100})
+connection = http.client.HTTPConnection(url.netloc)
+for _ in sys.stdin:
+    start = time.perf_counter()
+    connection.request("POST", url.path + "/v1/messages", body.encode(), {"x-api-key": os.environ["ANTHROPIC_API_KEY"]})
+    reply = connection.getresponse()
+    assert reply.read(1) == b"e"
+    seconds = time.perf_counter() - start
+    reply.read()
+    print(seconds, flush=True)
+"""
+
+
+def gateway():
+    """A streamed reply to a request of 100 KB. The direct client keeps its connection, which a job cannot."""
+    sys.path.insert(0, str(SOURCE / "tests/agents"))
+    from model_server import ModelServer
+
+    with ModelServer() as model:
+        env = {**ENV, "ANTHROPIC_API_KEY": "made-up-key", "ANTHROPIC_BASE_URL": model.url}
+        fenced = [*RUN, "--secret", f"ANTHROPIC_API_KEY={model.url}", "--max-tokens", "1000000", "--"]
+        times = {subprocess.Popen([*start, "/usr/bin/python3", "-c", FIRST_BYTE], cwd=project("one", 1), env=env,
+                                  stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0): []
+                 for start in [fenced, []]}
+        for _ in range(200):
+            for client in random.sample(list(times), 2):
+                client.stdin.write(b"\n")
+                times[client].append(float(client.stdout.readline()) * 1000)
+        for client in times:
+            client.communicate()
+    mine, direct = map(statistics.median, times.values())
+    report("First byte through the gateway, ms more than direct", mine - direct, 5,
+           f"{mine:.1f} ms, against {direct:.1f} ms")
+
+
 def growth():
     many, fewer = project("large", 100_000), project("tenth", 10_000)
     compare("A later job: 100,000 files / 10,000", 12, 5, lambda: call(*RUN, "--", "true", cwd=many),
@@ -211,7 +249,7 @@ def growth():
 
 
 def main():
-    rows = [warm, edit, history, compiling, first, later, growth]
+    rows = [warm, edit, history, compiling, gateway, first, later, growth]
     try:
         (ROOM / "home").mkdir()
         for row in rows:
