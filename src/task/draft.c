@@ -136,7 +136,8 @@ static struct atl_ports *ports_under(struct atl_task *draft, const char *key)
 					   : NULL;
 }
 
-bool atl_task_add(struct atl_task *draft, const char *key, const char *value, const char *base, struct atl_error *err)
+bool atl_task_add(struct atl_task *draft, const char *key, const char *value, const char *base,
+		  const struct atl_project *project, struct atl_error *err)
 {
 	if (!atl_utf8_valid(value, strlen(value))) {
 		atl_error_set(err, ATL_E_INPUT, "%s: \"%s\" is not UTF-8, and a task is stored as text", key, value);
@@ -156,7 +157,7 @@ bool atl_task_add(struct atl_task *draft, const char *key, const char *value, co
 	if (atl_streq(key, "client"))
 		return set_client(draft, value, err);
 	if (atl_streq(key, "hosts"))
-		return atl_hosts_add(&draft->hosts, value, err);
+		return atl_hosts_add(draft, value, project, err);
 	if (atl_streq(key, "tools"))
 		return atl_tools_add(&draft->tools, value, err);
 	if (ports_under(draft, key))
@@ -293,5 +294,5 @@ bool atl_task_add_option(struct atl_task *draft, const char *key, const char *va
 			return false;
 		value = pattern.data;
 	}
-	return atl_task_add(draft, key_of_option(key), value, here ? here : project->path, err);
+	return atl_task_add(draft, key_of_option(key), value, here ? here : project->path, project, err);
 }

@@ -87,7 +87,8 @@ static bool read_text(const struct reader *r, const cJSON *item, const struct ke
 		atl_error_set_next(r->err, "Write the value itself.");
 		return at_line(r, item);
 	}
-	return atl_task_add(r->draft, key->name, item->valuestring, r->project->path, r->err) || at_line(r, item);
+	return atl_task_add(r->draft, key->name, item->valuestring, r->project->path, r->project, r->err) ||
+	       at_line(r, item);
 }
 
 static bool read_list(const struct reader *r, const cJSON *item, const struct key *key)
@@ -120,7 +121,7 @@ static bool read_number_or_text(const struct reader *r, const cJSON *item, const
 	atl_autofree char *text =
 		cJSON_IsNumber(item) ? atl_format("%.15g", item->valuedouble) : atl_strdup(item->valuestring);
 
-	return atl_task_add(r->draft, key->name, text, r->project->path, r->err) || at_line(r, item);
+	return atl_task_add(r->draft, key->name, text, r->project->path, r->project, r->err) || at_line(r, item);
 }
 
 static bool read_ports(const struct reader *r, const cJSON *item, const struct key *key)

@@ -3,6 +3,7 @@
 #define ATL_TASK_PRIVATE_H
 
 #include "atl/task.h"
+#include "atl/task/hosts.h"
 
 enum { ATL_MAX_TASK_FILE = 4 << 20 };
 
@@ -14,9 +15,16 @@ extern const char *const atl_task_limit_names[ATL_TASK_LIMITS];
 
 bool atl_list_holds_patterns(enum atl_task_list list);
 /* Checks a value and puts it under a key that holds text or a list. Relative mounts start from `base`. */
-bool atl_task_add(struct atl_task *draft, const char *key, const char *value, const char *base, struct atl_error *err);
+bool atl_task_add(struct atl_task *draft, const char *key, const char *value, const char *base,
+		  const struct atl_project *project, struct atl_error *err);
 /* hosts.c: adds a name, a wildcard or an address, perhaps with a port, or what a preset such as @npm stands for. */
-bool atl_hosts_add(struct atl_list *hosts, const char *text, struct atl_error *err);
+bool atl_hosts_add(struct atl_task *draft, const char *text, const struct atl_project *project, struct atl_error *err);
+bool atl_hosts_admit(struct atl_task *draft, const struct atl_host *host, struct atl_error *err);
+/* presets.c */
+bool atl_preset_add(struct atl_task *draft, const char *name, const struct atl_project *project, struct atl_error *err);
+/* ask_tool.c: gives the output of a shell script that uses the tool. */
+bool atl_ask_tool(struct atl_buf *out, const char *tool, const char *script, const char *project,
+		  struct atl_error *err);
 /* keys.c: adds NAME=URL. */
 bool atl_secrets_add(struct atl_list *secrets, const char *text, struct atl_error *err);
 /* Refuses a draft that would both hand a variable to the job and keep it back. */
