@@ -23,6 +23,7 @@ test python3-pytest module pytest
 test python3-pytest-xdist module xdist
 test git program git
 test openssl program openssl
+test curl program curl
 test procps program pgrep
 test nodejs program /usr/bin/node
 test acl program setfacl
