@@ -64,6 +64,9 @@ enum atl_limit {
 /* For a job whose folders lie at this path. */
 struct atl_budget atl_default_budget(const char *work);
 
+/* On the namespaces tier, a mount from within /tmp lies below this, with a link in its usual place. */
+#define ATL_MOVED_MOUNTS "/atl/mounts"
+
 struct atl_link {
 	char *path, *target;
 };
@@ -119,6 +122,8 @@ void atl_plan_forbid(struct atl_plan *plan, const char *path);
 bool atl_plan_mount(struct atl_plan *plan, const char *path, struct atl_error *err);
 /* Grants a toolchain, after the mounts. False if it holds the home, the project or the state, or is out of reach. */
 bool atl_plan_toolchain(struct atl_plan *plan, const char *path, const char *real);
+/* Adds the folders that the job can write, as it sees them. */
+void atl_plan_own_folders(struct atl_list *out, const struct atl_plan *plan);
 /* True if the job can read this path of the machine. */
 bool atl_plan_reads(const struct atl_plan *plan, const char *path);
 /* The plan as text, with the names of variables but not their values. Its SHA-256 is the plan's digest. */

@@ -39,7 +39,7 @@ extern const struct atl_option atl_global_options[];
 extern const struct atl_command atl_cmd_run, atl_cmd_diff, atl_cmd_keep, atl_cmd_undo, atl_cmd_log, atl_cmd_show,
 	atl_cmd_jobs, atl_cmd_drop, atl_cmd_new, atl_cmd_lock, atl_cmd_tasks, atl_cmd_verify, atl_cmd_checkpoint,
 	atl_cmd_key, atl_cmd_export, atl_cmd_doctor, atl_cmd_stop, atl_cmd_shell, atl_cmd_gc, atl_cmd_profile,
-	atl_cmd_agents, atl_cmd_pin, atl_cmd_login, atl_cmd_help;
+	atl_cmd_agents, atl_cmd_pin, atl_cmd_login, atl_cmd_hook, atl_cmd_help;
 
 bool atl_command_find(const struct atl_command **out, const char *name, struct atl_error *err);
 

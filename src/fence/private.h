@@ -28,8 +28,6 @@ void atl_system_describe(cJSON *kernel);
 void atl_plan_place(struct atl_plan *plan);
 /* Notes the links on the way to a path, for a tier that needs leave to pass them. */
 void atl_plan_note_passages(struct atl_plan *plan, const char *path);
-/* All that the job may write in. */
-void atl_plan_own_folders(struct atl_list *out, const struct atl_plan *plan);
 
 /* work.c */
 

@@ -102,7 +102,7 @@ static char *place_of(const struct atl_plan *plan, const char *path)
 {
 	atl_each (mount, &plan->mounts)
 		if (atl_path_below(*mount, plan->tmp) && atl_path_below(path, *mount))
-			return atl_format("/atl/mounts%s", path);
+			return atl_format(ATL_MOVED_MOUNTS "%s", path);
 	return atl_strdup(path);
 }
 

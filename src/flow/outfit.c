@@ -164,6 +164,7 @@ void atl_outfit_end(struct atl_outfit *o, const struct atl_ending *ending)
 void atl_outfit_release(struct atl_outfit *o)
 {
 	atl_agent_run_free_at(&o->agent);
+	atl_channel_release(&o->channel);
 	atl_net_release(&o->net);
 	atl_gates_release(&o->gates);
 	atl_list_release(&o->troubles);

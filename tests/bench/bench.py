@@ -248,8 +248,34 @@ def growth():
     compare("Run and keep: 2,000 changed files / 200", 12, 3, lambda: change(2000), lambda: change(200), warm=1)
 
 
+HOOK_TIMER = """
+import os, random, statistics, time
+def once(words):
+    start = time.perf_counter()
+    step = (os.POSIX_SPAWN_OPEN, 0, "step", os.O_RDONLY, 0)
+    assert os.waitpid(os.posix_spawn(words[0], words, os.environ, file_actions=[step]), 0)[1] == 0
+    return time.perf_counter() - start
+times = {(os.environ["PATH"].split(":")[0] + "/atl", "hook", "claude"): [], ("/usr/bin/true",): []}
+for turn in range(300):
+    for words in random.sample(list(times), 2):
+        times[words].append(once(words))
+print(*map(statistics.median, times.values()))
+"""
+
+
+def hook():
+    """Timed from within the job. The grant only gives it a channel."""
+    root = project("hooked", 200)
+    (root / "step").write_text('{"tool_name":"Bash","tool_input":{"command":"cd part0; grep -r x folder0 | tee log"}}')
+    for tier in ["namespaces", "landlock"]:
+        job = [*RUN, "--fence", tier, "--allow-host", "unused.invalid", "--", "python3", "-c", HOOK_TIMER]
+        mine, theirs = map(float, subprocess.check_output(job, cwd=root, env=ENV, stdin=subprocess.DEVNULL).split())
+        report(f"A hook call, {tier} tier / an empty program", mine / theirs, 10,
+               f"{mine * 1000:.2f} ms, against {theirs * 1000:.2f} ms")
+
+
 def main():
-    rows = [warm, edit, history, compiling, gateway, first, later, growth]
+    rows = [warm, edit, history, compiling, gateway, hook, first, later, growth]
     try:
         (ROOM / "home").mkdir()
         for row in rows:

@@ -45,6 +45,7 @@ def test_every_command_answers_in_json(w):
         (["log"], "entries"), (["verify"], "verdict"), (["checkpoint"], "checkpoint"),
         (["key"], "key"), (["export", "../out"], "export"), (["doctor"], "tiers"), (["help"], "commands"),
         (["profile"], "profile"),
+        (["hook", "--list"], "dialects"),
     ]
     assert {words[0] for words, _ in steps} == set(commands(w))
     for words, key in steps:
