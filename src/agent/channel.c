@@ -4,7 +4,7 @@
 #include "atl/task/hosts.h"
 #include "judge.h"
 
-enum { MOST_TOOL = 400, HOSTS_SHOWN = 8 };
+enum { PATIENCE_MS = 500, MOST_TOOL = 400, HOSTS_SHOWN = 8 };
 
 struct step {
 	const struct atl_judge *judge;
@@ -86,7 +86,10 @@ static const char *answer_step(cJSON *answer, struct atl_refusal *refusal, struc
 		return "a step needs a tool and a short list of uses";
 	channel->steps++;
 	step.judge = channel->judge = channel->judge ? channel->judge : atl_judge_new(channel);
-	for (const cJSON *use = uses->child; use && !step.ruling.kind; use = use->next)
+	/* The supervisor also relays the terminal. What it has no time for is left to the fence. */
+	int64_t until = atl_ticks_ms() + PATIENCE_MS;
+
+	for (const cJSON *use = uses->child; use && !step.ruling.kind && atl_ticks_ms() < until; use = use->next)
 		if (!judge_use(&step, use))
 			return "a use is not well formed";
 	atl_json_put_text(answer, "decision", step.ruling.kind ? "deny" : "allow");

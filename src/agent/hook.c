@@ -1,6 +1,4 @@
 /* Dialects: reads an agent's account of a step, and words the reply, as profiles/hooks says. */
-#include <ctype.h>
-
 #include "hook_step.h"
 
 #define FOLDER "profiles/hooks/"
@@ -31,38 +29,6 @@ bool atl_hook_dialect(cJSON **out, const char *name, struct atl_error *err)
 	const char *text = atl_embedded_text(file);
 
 	return atl_json_parse(out, text, strlen(text), ATL_JSON_TYPED, err);
-}
-
-/* The character in a \uXXXX escape, or -1. */
-static long escaped(const char *at)
-{
-	char digits[5] = { 0 };
-
-	if (at[0] != '\\' || at[1] != 'u')
-		return -1;
-	for (int i = 0; i < 4; i++)
-		if (!isxdigit((unsigned char)(digits[i] = at[2 + i])))
-			return -1;
-	return strtol(digits, NULL, 16);
-}
-
-/* A file's content may hold a NUL or half a character. atl's JSON takes neither, and neither is a reason to block. */
-static void mend_escapes(char *text)
-{
-	for (char *at = text; (at = strchr(at, '\\')) && at[1]; at += 2) {
-		long unit = escaped(at);
-
-		if (unit / 0x400 == 0x36 && escaped(at + 6) / 0x400 == 0x37)
-			at += 6;
-		else if (unit == 0 || unit / 0x800 == 0x1b)
-			memcpy(at + 2, (const char[]){ 'f', 'f', 'f', 'd' }, 4);
-	}
-}
-
-static bool parse(cJSON **out, char *text, size_t len, struct atl_error *err)
-{
-	mend_escapes(text);
-	return atl_json_parse(out, text, len, ATL_JSON_TYPED, err);
 }
 
 /* By a name such as "output.args". The name "." is the value itself. */
@@ -165,13 +131,12 @@ static void describe(struct atl_step *step, const cJSON *tool, const cJSON *argu
 		atl_step_web(step);
 }
 
-bool atl_hook_request(cJSON **out, const cJSON *dialect, struct atl_buf *input, struct atl_error *err)
+bool atl_hook_request(cJSON **out, const cJSON *dialect, const struct atl_buf *input, struct atl_error *err)
 {
 	atl_autojson *said = NULL, *unpacked = NULL;
 	struct atl_error ignored;
 
-	atl_buf_adds(input, "\n");
-	if (!parse(&said, input->data, input->len, err)) {
+	if (!atl_json_parse(&said, atl_buf_text(input), input->len, ATL_JSON_WIRE, err)) {
 		err->next[0] = '\0';
 		return atl_while(err, "the step is not JSON");
 	}
@@ -185,12 +150,12 @@ bool atl_hook_request(cJSON **out, const cJSON *dialect, struct atl_buf *input, 
 	}
 	/* Some send their arguments as JSON within a string. */
 	if (cJSON_IsString(arguments) && arguments->valuestring[0] == '{' &&
-	    parse(&unpacked, arguments->valuestring, strlen(arguments->valuestring), &ignored))
+	    atl_json_parse(&unpacked, arguments->valuestring, strlen(arguments->valuestring), ATL_JSON_WIRE, &ignored))
 		arguments = unpacked;
 	atl_autofree char *short_name = atl_strndup(name, strnlen(name, MOST_NAME));
 	struct atl_step step = { .uses = atl_json_array() };
 
-	step.cwd = folder && folder[0] == '/' ? atl_strdup(folder) : atl_path_resolve(".");
+	step.cwd = folder && folder[0] == '/' ? atl_step_locate(&step, folder, true) : atl_path_resolve(".");
 	describe(&step, atl_json_get(atl_json_get(dialect, "tools"), name), arguments);
 	free(step.cwd);
 	cJSON_Delete(step.programs);

@@ -138,7 +138,7 @@ static void use_operands(const struct call *c, const char *use, size_t count)
 			atl_step_word(c->step, use, c->operands.at[i].word);
 }
 
-static bool is_folder(const struct atl_step *step, const char *path)
+static bool is_folder(struct atl_step *step, const char *path)
 {
 	atl_autofree char *place = atl_step_locate(step, path, true);
 	struct stat st;

@@ -6,9 +6,9 @@
 
 struct atl_step {
 	cJSON *uses; /* as in channel.h */
-	size_t count, bytes;
+	size_t count, bytes, looks;
 	const char *grant; /* the name by which --allow-tool admits this tool, or "" */
-	char *cwd;	   /* NULL once it is not known */
+	char *cwd;	   /* with no link in it; NULL once it is not known */
 	bool shell;	   /* a command line is being read */
 	int depth;	   /* of commands within commands */
 	cJSON *programs;   /* profiles/hooks-shell.json, while `shell` */
@@ -17,7 +17,7 @@ struct atl_step {
 /* hook_uses.c */
 
 /* Where a path leads, or NULL if that is not known. */
-char *atl_step_locate(const struct atl_step *step, const char *path, bool follow_last);
+char *atl_step_locate(struct atl_step *step, const char *path, bool follow_last);
 void atl_step_path(struct atl_step *step, const char *use, const char *path);
 /* For a path of which only the first `known` bytes are certain: reads the last folder that those name. */
 void atl_step_stem(struct atl_step *step, const char *path, size_t known);

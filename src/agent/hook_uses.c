@@ -5,8 +5,8 @@
 #include "atl/task/hosts.h"
 #include "hook_step.h"
 
-/* The porter takes only so much. What is beyond that is left to the fence. */
-enum { MOST_BYTES = 256000, MOST_LINKS = 40 };
+/* What lies beyond these is left to the fence. */
+enum { MOST_BYTES = 256000, MOST_LOOKS = 10000, MOST_LINKS = 40 };
 
 static void add(struct atl_step *step, cJSON *use)
 {
@@ -35,35 +35,38 @@ static cJSON *new_use(const char *name)
 }
 
 /* Unlike realpath(), it follows a link that leads nowhere, as one to a hidden file does. */
-static bool descend(char **at, const char *path, bool follow_last, int *links_left)
+static bool descend(struct atl_step *step, char **at, const char *path, bool follow_last, int *links_left)
 {
 	atl_autofree char *parts = atl_strdup(path);
 
 	if (path[0] == '/')
 		atl_replace(at, atl_strdup("/"));
 	for (char *rest = parts, *part; (part = atl_split(&rest, '/'));) {
-		atl_autofree char *next = atl_path_absolute(*at, part);
+		if (++step->looks > MOST_LOOKS)
+			return false;
+		atl_autofree char *next = *part && !atl_streq(part, ".") && !atl_streq(part, "..")
+						  ? atl_path_join(*at, part)
+						  : atl_path_absolute(*at, part);
 		/* Those in /dev and /proc would tell of this process, not of the step. */
 		bool follow = (rest || follow_last) && !atl_path_below(next, "/dev") && !atl_path_below(next, "/proc");
 		atl_autofree char *target = follow && *part ? atl_read_link(AT_FDCWD, next) : NULL;
 
 		if (!target)
 			atl_replace(at, atl_take(&next));
-		else if (--*links_left < 0 || !descend(at, target, true, links_left))
+		else if (--*links_left < 0 || !descend(step, at, target, true, links_left))
 			return false;
 	}
 	return strlen(*at) <= ATL_MAX_PATH;
 }
 
-char *atl_step_locate(const struct atl_step *step, const char *path, bool follow_last)
+char *atl_step_locate(struct atl_step *step, const char *path, bool follow_last)
 {
 	if (!*path || strlen(path) > ATL_MAX_PATH || (path[0] != '/' && !step->cwd))
 		return NULL;
-	atl_autofree char *whole = path[0] == '/' ? atl_strdup(path) : atl_path_join(step->cwd, path);
-	atl_autofree char *at = atl_strdup("/");
+	atl_autofree char *at = atl_strdup(step->cwd ? step->cwd : "/");
 	int links_left = MOST_LINKS;
 
-	return descend(&at, whole, follow_last, &links_left) ? atl_take(&at) : NULL;
+	return descend(step, &at, path, follow_last, &links_left) ? atl_take(&at) : NULL;
 }
 
 void atl_step_path(struct atl_step *step, const char *use, const char *path)

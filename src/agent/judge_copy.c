@@ -1,7 +1,7 @@
 /* Judges a path of the project by the task. It follows no link, in the copy or in the original. */
 #include "judge.h"
 
-enum { MOST_IGNORE_FILE = 1 << 20, PATTERNS_SHOWN = 8 };
+enum { MOST_DEPTH = 32, MOST_IGNORE_FILE = 1 << 20, PATTERNS_SHOWN = 8 };
 
 struct atl_judge *atl_judge_new(const struct atl_channel *channel)
 {
@@ -171,14 +171,14 @@ static bool judge_change(struct atl_ruling *out, const struct atl_judge *judge, 
 		allowed);
 }
 
-/* False for the root, for git's own files, which are the job's, and for what lies deeper than a copy goes. */
+/* False for the root, for git's own files, which are the job's, and for what lies too deep to be judged quickly. */
 static bool is_subject(const char *path)
 {
 	atl_autofree char *parts = atl_strdup(path);
 	int depth = 0;
 
 	for (char *rest = parts, *part; (part = atl_split(&rest, '/'));)
-		if (!*part || atl_name_is_git(part) || ++depth > ATL_MAX_DEPTH)
+		if (!*part || atl_name_is_git(part) || ++depth > MOST_DEPTH)
 			return false;
 	return true;
 }

@@ -164,3 +164,22 @@ def test_only_a_clear_answer_allows_the_step(w, reply, code):
                     line.sendall(reply)
         done = w.finish(hook, code)
     assert not done.out and bool(done.err) == bool(code)
+
+
+@pytest.mark.parametrize("calls", [0, 1])
+def test_an_agent_that_never_calls_its_hook_is_flagged(w, calls):
+    profile = {"offline": ["--version"], "headless": ["${goal}"], "hook": {"dialect": "claude", "on_failure": "blocks"},
+               "events": [{"when": {"is": "tool"}, "is": "step"}, {"when": {"is": "end"}, "is": "success"}]}
+    w.write({".config/atl/agents/fake.json": json.dumps(profile)}, w.home)
+    w.write({"bin/fake": '#!/bin/sh\n[ "$1" != --version ] || exec echo 1.0\neval "$1"\n'}, w.root)
+    (w.root / "bin/fake").chmod(0o755)
+    w.env["PATH"] += f":{w.root}/bin"
+    w.write({"step": STEP, "events": '{"is":"tool"}\n{"is":"end"}\n'})
+    done = w.atl("run", "--agent", "fake", "atl hook claude < step; " * calls + "cat events")
+    usage = w.atl("show", "--json").job["usage"]
+    assert (usage["hook_calls"], usage["hook_silent"]) == (calls, not calls)
+    assert ("never called atl's hook" in done.err) == (not calls)
+    if calls:
+        w.atl("run", "--agent", "fake", "--max-steps", "2", "for n in 1 2 3; do atl hook claude < step; touch $n; done",
+              code=124)
+        assert set(w.atl("show", "--json").files) == {"1", "2"}

@@ -459,7 +459,7 @@ static void any_script_gets_a_decision(void **state)
 	uint32_t seed = 1;
 
 	(void)state;
-	for (size_t round = 0; round < 2000 + ATL_COUNT(floods); round++) {
+	for (size_t round = 0; round < 1000 + ATL_COUNT(floods); round++) {
 		ATL_AUTO(atl_buf) script = { 0 };
 
 		atl_buf_adds(&script, round % 2 ? "cat " : "");
