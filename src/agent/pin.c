@@ -187,6 +187,13 @@ bool atl_pin_look(struct atl_pin *out, const struct atl_agent *agent, const char
 	       judge(out, store, err);
 }
 
+bool atl_pin_look_closely(struct atl_pin *out, const struct atl_agent *agent, const struct atl_store *store,
+			  const struct atl_project *project, struct atl_error *err)
+{
+	return glance(out, agent, NULL, store, project, err) &&
+	       (out->sha256.text[0] || atl_pin_hold(out, store, err)) && judge(out, store, err);
+}
+
 static bool record(const struct atl_store *store, const char *type, const cJSON *body, struct atl_error *err)
 {
 	if (!atl_ledger_append(&store->ledger, type, (struct atl_scope){ 0 }, body, err))

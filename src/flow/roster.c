@@ -52,7 +52,8 @@ static void describe_program(cJSON *status, const struct atl_agent *agent, const
 {
 	ATL_AUTO(atl_pin) pin = { 0 };
 	struct atl_error err = { 0 };
-	bool seen = atl_pin_look(&pin, agent, NULL, store, setting->project, &err);
+	bool seen = probe ? atl_pin_look_closely(&pin, agent, store, setting->project, &err)
+			  : atl_pin_look(&pin, agent, NULL, store, setting->project, &err);
 	atl_autofree char *accept = atl_format("If you have updated it, accept it with `atl pin %s`.", agent->name);
 
 	atl_json_put_bool(status, "found", seen || err.code != ATL_E_NOT_FOUND);

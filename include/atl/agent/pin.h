@@ -37,6 +37,9 @@ bool atl_pin_lend(char **program, const struct atl_pin *pin, const struct atl_pl
 /* The steps of atl_pin_take. This one records nothing, and fails with ATL_E_NOT_FOUND if it is not installed. */
 bool atl_pin_look(struct atl_pin *out, const struct atl_agent *agent, const char *typed, const struct atl_store *store,
 		  const struct atl_project *project, struct atl_error *err);
+/* The same, for a program that is about to be run if it is new: it is then copied as it is hashed. */
+bool atl_pin_look_closely(struct atl_pin *out, const struct atl_agent *agent, const struct atl_store *store,
+			  const struct atl_project *project, struct atl_error *err);
 /* Holds a copy of exactly the bytes that were looked at, whether or not they are accepted. */
 bool atl_pin_hold(struct atl_pin *pin, const struct atl_store *store, struct atl_error *err);
 /* `how` is for the ledger: "first use", "asked" or "command". */
