@@ -46,7 +46,7 @@ static const cJSON *flaw_in_key(const cJSON *key)
 	if (atl_streq(name, "callback") && cJSON_IsString(key))
 		return atl_streq(key->valuestring, "any") ? NULL : key;
 	if (atl_streq(name, "callback"))
-		return cJSON_IsNumber(key) && key->valueint >= LOWEST_PORT && key->valueint <= HIGHEST_PORT ? NULL
+		return cJSON_IsNumber(key) && key->valuedouble >= LOWEST_PORT && key->valuedouble <= HIGHEST_PORT ? NULL
 													    : key;
 	if (!(atl_streq(name, "files") ? cJSON_IsArray(key) : atl_streq(name, "settings") && cJSON_IsObject(key)))
 		return key;
