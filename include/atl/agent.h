@@ -20,6 +20,8 @@ bool atl_agents_list(struct atl_agents *out, const struct atl_store *store, stru
 void atl_agents_release(struct atl_agents *agents);
 bool atl_agent_load(struct atl_agent *out, const struct atl_store *store, const char *name, struct atl_error *err);
 void atl_agent_release(struct atl_agent *agent);
+/* The variable that gives it a way in now: a key's, or the address of a local model. NULL if there is none. */
+const char *atl_agent_key_variable(const struct atl_agent *agent);
 
 /*
  * Before locking: gives a draft the agent that its command names, if that is a known one, and hides the project's

@@ -97,8 +97,6 @@ bool atl_probe_version(struct atl_pin *pin, const struct atl_agent *agent, const
 /* All that `atl agents` says of one agent. What is wrong is in "problem" and "remedy". It pins nothing. */
 cJSON *atl_agent_status(const struct atl_agent *agent, const struct atl_store *store, const struct atl_setting *setting,
 			bool probe);
-/* The name of a variable that holds a key for the agent now, or NULL. */
-const char *atl_offered_key(const struct atl_agent *agent);
 /* Lets the agent sign in, and keeps its login. `more` is added to its login command. */
 bool atl_sign_in(const struct atl_agent *agent, const struct atl_list *more, int output, const struct atl_store *store,
 		 const struct atl_setting *setting, struct atl_error *err);

@@ -41,6 +41,14 @@ static const cJSON *find_key(const struct atl_agent_run *run, bool keyless)
 	return NULL;
 }
 
+const char *atl_agent_key_variable(const struct atl_agent *agent)
+{
+	const struct atl_agent_run run = { .agent = *agent };
+	const cJSON *key = find_key(&run, false), *local = find_key(&run, true);
+
+	return key ? atl_json_text(key, "key") : local ? atl_json_text(local, "url") : NULL;
+}
+
 static bool use_key(struct atl_agent_run *run, struct atl_net *net, struct atl_error *err)
 {
 	const char *url = variable(run->key, "url"), *key = variable(run->key, "key");

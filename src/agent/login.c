@@ -47,7 +47,7 @@ static const cJSON *flaw_in_key(const cJSON *key)
 		return atl_streq(key->valuestring, "any") ? NULL : key;
 	if (atl_streq(name, "callback"))
 		return cJSON_IsNumber(key) && key->valuedouble >= LOWEST_PORT && key->valuedouble <= HIGHEST_PORT ? NULL
-													    : key;
+														  : key;
 	if (!(atl_streq(name, "files") ? cJSON_IsArray(key) : atl_streq(name, "settings") && cJSON_IsObject(key)))
 		return key;
 	atl_json_each (item, key) {
@@ -199,11 +199,25 @@ bool atl_login_keep(const struct atl_store *store, const struct atl_agent *agent
 	       atl_json_save(dir, agent->name, record, err);
 }
 
+/* A crash while saving leaves the tokens under another name. */
+static bool remove_drafts(int dir, const char *agent, struct atl_error *err)
+{
+	ATL_AUTO(atl_list) names = { 0 };
+	atl_autofree char *prefix = atl_format(".%s.", agent);
+
+	if (!atl_read_names(&names, dir, err))
+		return false;
+	atl_each (name, &names)
+		if (atl_starts_with(*name, prefix) && !atl_disk_remove(dir, *name, err))
+			return false;
+	return true;
+}
+
 bool atl_login_forget(bool *had, const struct atl_store *store, const char *agent, struct atl_error *err)
 {
 	atl_autoclose int dir = -1, lock = -1;
 
-	if (!lock_logins(&dir, &lock, store, err))
+	if (!lock_logins(&dir, &lock, store, err) || !remove_drafts(dir, agent, err))
 		return false;
 	*had = atl_exists(dir, agent);
 	return !*had || (atl_login_record(store, "login.forgotten", agent, NULL, err) &&

@@ -105,14 +105,17 @@ static bool was_seen(const cJSON *entry, const cJSON *file)
 	return false;
 }
 
-/* Takes a file's tokens if they are new. True if the file is a sound login, but behind the stored one. */
+/* Takes a file's tokens if they are new. True if the file is behind the stored one. */
 static bool offer(struct atl_login *login, cJSON *entry, const cJSON *file, int64_t written_ms)
 {
 	atl_autojson *stored = atl_login_content(entry);
 	atl_autojson *renewed = file ? atl_login_renew(entry, stored, file) : NULL;
 
 	login->turned_down |= file && !renewed;
-	if (!renewed || atl_streq(atl_login_tokens(entry, renewed).text, atl_login_tokens(entry, stored).text))
+	/* A tool may blank its tokens once another job has used them up. */
+	if (!renewed)
+		return atl_login_compare(entry, file, stored) < 0;
+	if (atl_streq(atl_login_tokens(entry, renewed).text, atl_login_tokens(entry, stored).text))
 		return false;
 	int order = atl_login_compare(entry, renewed, stored);
 

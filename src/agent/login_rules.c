@@ -79,7 +79,7 @@ static bool take_value(void *context, cJSON *ours, const cJSON *theirs)
 {
 	(void)context;
 	if (!theirs || cJSON_Compare(ours, theirs, true))
-		return theirs || cJSON_IsNull(ours);
+		return true;
 	if (cJSON_IsNumber(ours) && cJSON_IsNumber(theirs) && isfinite(theirs->valuedouble)) {
 		cJSON_SetNumberHelper(ours, theirs->valuedouble);
 		return true;

@@ -32,7 +32,7 @@ static bool run(struct atl_cli *cli)
 	if (!atl_sign_in(&agent, &cli->rest, cli->json ? STDERR_FILENO : STDOUT_FILENO, &cli->store, &setting,
 			 &cli->err))
 		return false;
-	const char *variable = atl_offered_key(&agent);
+	const char *variable = atl_agent_key_variable(&agent);
 
 	atl_say(cli, ATL_BOLD, "%s is signed in, for all projects. Its jobs can read this login.", agent.name);
 	if (variable)

@@ -76,7 +76,6 @@ static bool clear_away(const struct atl_store *store, const struct atl_job *job,
 	for (enum atl_tier tier = atl_tiers_here().strongest; tier <= atl_tiers_here().weakest; tier++) {
 		atl_autofree char *work = atl_work_path(tier, store, job->id.text);
 
-		atl_login_return(store, work);
 		atl_caches_return(store, job, work);
 		if (!atl_work_remove(work, err))
 			return false;
@@ -167,6 +166,8 @@ static bool conclude(const struct atl_store *store, struct atl_job *job, bool re
 	atl_autoclose int job_dir = -1;
 	struct atl_error later;
 
+	if (job->work)
+		atl_login_return(store, job->work);
 	if (!atl_job_open(&job_dir, store, job, err) ||
 	    (job->state == ATL_RUNNING && !finish(store, job, job_dir, recorded, err)))
 		return false;

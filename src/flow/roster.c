@@ -72,23 +72,12 @@ static void describe_program(cJSON *status, const struct atl_agent *agent, const
 	atl_json_put_text(status, "version", pin.version);
 }
 
-const char *atl_offered_key(const struct atl_agent *agent)
-{
-	atl_json_each (key, atl_json_get(agent->profile, "keys")) {
-		const char *value = getenv(atl_json_text(key, "key"));
-
-		if (value && *value)
-			return atl_json_text(key, "key");
-	}
-	return NULL;
-}
-
 static void describe_access(cJSON *status, const struct atl_agent *agent, const struct atl_store *store)
 {
 	ATL_AUTO(atl_buf) remedy = { 0 };
 	const cJSON *keys = atl_json_get(agent->profile, "keys");
 	bool can_sign_in = atl_json_get(agent->profile, "login"), signed_in = atl_login_exists(store, agent);
-	const char *variable = atl_offered_key(agent);
+	const char *variable = atl_agent_key_variable(agent);
 	const cJSON *first = keys ? keys->child : NULL;
 
 	atl_json_put_text(status, "access", variable ? "key" : signed_in ? "login" : "none");
@@ -97,9 +86,12 @@ static void describe_access(cJSON *status, const struct atl_agent *agent, const 
 	if (variable || signed_in || !atl_json_bool(status, "found") || !(first || can_sign_in))
 		return;
 	if (first)
-		atl_buf_addf(&remedy, "Set %s%s", atl_json_text(first, "key"), can_sign_in ? ", or s" : ".");
+		atl_buf_addf(&remedy, "Set %s", atl_json_text(first, "key"));
+	if (first && !atl_json_get(first, "upstream"))
+		atl_buf_addf(&remedy, " and %s", atl_json_text(first, "url"));
 	if (can_sign_in)
-		atl_buf_addf(&remedy, "%sign in with `atl login %s`.", first ? "" : "S", agent->name);
+		atl_buf_addf(&remedy, "%s in with `atl login %s`", first ? ", or sign" : "Sign", agent->name);
+	atl_buf_addc(&remedy, '.');
 	note_problem(status, "it has no way in", remedy.data);
 }
 

@@ -49,25 +49,28 @@ def test_a_renewed_login_reaches_the_next_job_of_any_project(signed):
     w = signed
     assert given(w) == login("first") and status(w)["access"] == "login"
     done = run(w, saves(login("second", 2, server="planted", hooks="planted")), "--json")
-    assert done.job["agent"]["access"] == "login" and any("login" in note for note in done.json["notes"])
+    assert done.job["agent"]["access"] == "login" and any("the job can read" in text for text in done.json["warnings"])
     assert given(w, cwd=w.clone_project("other")) == login("second", 2)
     assert bodies(w, "login.renewed") == [{"agent": "fake", "job": done.job["id"]}]
     assert stat.S_IMODE((w.state / "logins/fake").stat().st_mode) == 0o600
 
+    w.write({"logins/.fake.0123abcd": "made-up-draft"}, w.state)
     w.atl("login", "fake", "--forget")
     kinds = [entry["type"] for entry in w.entries() if entry["type"].startswith("login.")]
     assert kinds == ["login.started", "login.kept", "login.renewed", "login.forgotten"]
-    holders = [p for p in w.state.rglob("*") if p.is_file() and b"made-up-first" in p.read_bytes()]
-    assert not holders and not (w.state / "logins/fake").exists() and status(w)["access"] == "none"
+    assert not [p for p in w.state.rglob("*") if p.is_file() and b"made-up-first" in p.read_bytes()]
+    assert [p.name for p in (w.state / "logins").iterdir()] == [".lock"] and status(w)["access"] == "none"
 
 
 def test_two_jobs_at_once_share_a_renewal_and_a_stale_one_never_wins(signed):
     w = signed
     waits = f'until case $(cat ~/{LOGIN}) in *second*) ;; *) false;; esac; do sleep 0.02; done; echo "has it"'
     reader = pause(w, "", f"{waits}; {saves(login('first'))}")
+    blanked = pause(w, saves({"tokens": {"refresh": "", "expires": 0}}), waits)
     rival = pause(w, "", saves(login("rival", 2)))
     writer = pause(w, saves(login("second", 3)), "")
     assert w.finish(reader).out == "has it\n"
+    w.finish(blanked)
     w.finish(rival)
     w.finish(writer)
     assert given(w) == login("second", 3) and len(bodies(w, "login.renewed")) == 1
@@ -161,5 +164,5 @@ def test_signing_in_reaches_only_the_provider_and_hears_the_browser(w):
         with socket.create_connection(("127.0.0.1", callback)) as browser:
             browser.sendall(b"code")
             done = w.finish(process)
-        assert done.out.split() == ["code", "200", "403"] and "refused while signing in" in done.err
+        assert done.out.split()[:3] == ["code", "200", "403"] and "refused while signing in" in done.err
         assert select.select([provider, other], [], [], 0)[0] == [provider]

@@ -87,6 +87,9 @@ def test_a_damaged_copy_is_made_again_and_a_damaged_pin_refuses(w):
     program = install(w)
     run(w)
     copy = w.state / "pins/copies" / sha256(program) / "program"
+    made = (copy.parent / "seal").stat().st_mtime_ns
+    run(w)
+    assert (copy.parent / "seal").stat().st_mtime_ns == made
     copy.chmod(0o755)
     copy.write_text(PROGRAM.replace("MARK", "3"))
     copy.chmod(0o555)
