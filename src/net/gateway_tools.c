@@ -118,17 +118,19 @@ static bool is_local_shell(const cJSON *tool)
 /* Gemini names a tool by its key, and the others by its type. */
 static void look_at_tool(const struct search *s, const cJSON *tool)
 {
-	if (!cJSON_IsObject(tool) && !cJSON_IsNull(tool))
-		add(s, "unknown");
-	atl_json_each (member, cJSON_IsObject(tool) ? tool : NULL) {
+	if (!cJSON_IsObject(tool)) {
+		if (!cJSON_IsNull(tool))
+			add(s, "unknown");
+		return;
+	}
+	atl_json_each (member, tool) {
 		if (cJSON_IsNull(member))
 			continue;
-		if (s->dialect == ATL_GEMINI)
+		if (s->dialect == ATL_GEMINI || atl_field_is(member, "google_search") ||
+		    atl_field_is(member, "url_context"))
 			add_type(s, member->string);
 		else if (atl_field_is(member, "type") && !(is_local_shell(tool) && atl_streq(member->string, "type")))
 			add_type(s, cJSON_IsString(member) ? member->valuestring : "");
-		else if (atl_field_is(member, "google_search") || atl_field_is(member, "url_context"))
-			add_type(s, member->string);
 	}
 }
 
@@ -162,7 +164,7 @@ static void look_through(const struct search *s, const cJSON *value)
 			continue;
 		if (atl_field_is(member, "tools") && !cJSON_IsArray(member))
 			look_at_tool(s, member);
-		else if (atl_field_is(member, "tools") && !has_type(value, "mcp_list_tools"))
+		else if (atl_field_is(member, "tools"))
 			atl_json_each (tool, member)
 				look_at_tool(s, tool);
 		if (is_fetched(member))

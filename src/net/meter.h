@@ -58,7 +58,7 @@ struct atl_reckoning {
 };
 
 /* Takes in one event of a stream, or a whole reply. */
-void atl_reckoning_add(struct atl_reckoning *seen, enum atl_model_dialect dialect, const cJSON *event);
+void atl_reckoning_add(struct atl_reckoning *r, enum atl_model_dialect dialect, const cJSON *event);
 
 /* meter.c */
 

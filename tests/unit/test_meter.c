@@ -198,6 +198,7 @@ static void a_providers_tools_are_found(void **state)
 		  "stored_prompt, unknown" },
 		{ ATL_RESPONSES, "{'input':[{'output':[{'file_url':'https://a.invalid'}]}]}", "url" },
 		{ ATL_CHAT, "{'messages':[{'content':[{'image_url':{'url':'//a.invalid'}}]}]}", "url" },
+		{ ATL_RESPONSES, "{'type':'mcp_list_tools','tools':[{'type':'web_search'}]}", "web_search" },
 		{ ATL_CHAT, "{'web_search_options':{}}", "web_search" },
 		{ ATL_CHAT, "{'model':'gpt-4o-search-preview'}", "web_search" },
 		{ ATL_GEMINI, "{'tools':[{'functionDeclarations':[{'parameters':{'fileUri':'x'}}]}]}", "" },
