@@ -46,8 +46,7 @@ static bool on_fetch(struct step *step, const cJSON *use)
 	/* The job's own servers are on loopback. */
 	if (is_loopback(&host) || is_granted(step, use) || atl_hosts_grant(hosts, &host))
 		return true;
-	host.port = host.port == 80 || host.port == 443 ? 0 : host.port;
-	atl_autofree char *what = atl_host_text(&host);
+	atl_autofree char *what = atl_host_for_record(host);
 	atl_autofree char *granted = hosts->len ? atl_list_brief(hosts, HOSTS_SHOWN) : atl_strdup("none");
 
 	return atl_refuse(&step->ruling, "host", what, "%s is not among this job's hosts (%s). " ATL_JUDGE_ADVICE, what,

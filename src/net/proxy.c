@@ -6,9 +6,6 @@
 
 #include "dial.h"
 
-/* A job chooses the names that it is refused, and could spell a file out in them. The ledger gets this much. */
-enum { MOST_RECORDED_BYTES = 80, MOST_RECORDED_LABEL = 30 };
-
 static bool has_pass(const struct atl_net *net, const struct atl_http *http)
 {
 	ATL_AUTO(atl_buf) expected = { 0 };
@@ -27,21 +24,9 @@ static char *grant_for(struct atl_host host)
 	return atl_host_text(&host);
 }
 
-/* A name that looks like data is cut down to the domain that it lies in. */
 static void record(struct atl_host host)
 {
-	const char *kept = host.name;
-
-	for (const char *label = host.name; !host.is_address && *label;) {
-		size_t len = strcspn(label, ".");
-		bool odd = len > MOST_RECORDED_LABEL || strlen(label) > MOST_RECORDED_BYTES;
-
-		label += len + (label[len] == '.');
-		kept = odd ? label : kept;
-	}
-	host.wildcard = kept != host.name;
-	memmove(host.name, kept, strlen(kept) + 1);
-	atl_autofree char *what = grant_for(host);
+	atl_autofree char *what = atl_host_for_record(host);
 
 	atl_porter_tell_refusal("host", "proxy", what);
 }

@@ -124,3 +124,23 @@ void atl_url_release(struct atl_url *url)
 	free(url->rest);
 	*url = (struct atl_url){ 0 };
 }
+
+/* A job chooses the names that it is refused, and could spell a file out in them. The ledger gets this much. */
+enum { MOST_RECORDED_BYTES = 80, MOST_RECORDED_LABEL = 30 };
+
+char *atl_host_for_record(struct atl_host host)
+{
+	const char *kept = host.name;
+
+	for (const char *label = host.name; !host.is_address && *label;) {
+		size_t len = strcspn(label, ".");
+		bool odd = len > MOST_RECORDED_LABEL || strlen(label) > MOST_RECORDED_BYTES;
+
+		label += len + (label[len] == '.');
+		kept = odd ? label : kept;
+	}
+	host.wildcard = kept != host.name;
+	memmove(host.name, kept, strlen(kept) + 1);
+	host.port = host.port == 80 || host.port == 443 ? 0 : host.port;
+	return atl_host_text(&host);
+}

@@ -352,6 +352,7 @@ static void the_web_needs_a_grant(void **state)
 		{ "http://localhost:3000/", NULL },
 		{ "https://other.example/granted.example", "host other.example" },
 		{ "https://granted.example:8443", "host granted.example:8443" },
+		{ "https://0123456789abcdef0123456789abcdef.other.example", "host *.other.example" },
 		{ "ftp://granted.example", "tool WebFetch" },
 	};
 

@@ -30,6 +30,8 @@ struct atl_host atl_host_at(const struct atl_address *address, uint16_t port);
 const char *atl_host_parse(struct atl_host *out, const char *text);
 /* Its one spelling. */
 char *atl_host_text(const struct atl_host *host);
+/* A refused host as it would be granted. A name that looks like data is cut down to the domain that it lies in. */
+char *atl_host_for_record(struct atl_host host);
 /* True if one of the grants covers this host and port. A grant with no port covers 80 and 443. */
 bool atl_hosts_grant(const struct atl_list *grants, const struct atl_host *host);
 
