@@ -172,7 +172,7 @@ static void transfer(const struct call *c, const char *use_of_sources)
 static void enter(const struct call *c)
 {
 	const struct atl_word *word = c->operands.len ? c->operands.at[0].word : NULL;
-	bool known = word && word->whole && !strchr("-+", word->text[0]);
+	bool known = c->operands.len && word->whole && !strchr("-+", word->text[0]);
 
 	use_operands(c, "read", c->operands.len);
 	atl_replace(&c->step->cwd, known ? atl_step_locate(c->step, word->text, true) : NULL);
@@ -202,9 +202,9 @@ static void act(const struct call *c)
 		make_folders(c);
 	else if (atl_streq(form, "run") && !c->script)
 		use_operands(c, "read", c->operands.len);
-	else if (atl_streq(form, "run") && first && first->whole)
+	else if (atl_streq(form, "run") && c->operands.len && first->whole)
 		atl_step_shell(c->step, first->text);
-	else if (atl_streq(form, "patch") && first)
+	else if (atl_streq(form, "patch") && c->operands.len)
 		atl_step_patch(c->step, first->text);
 }
 
@@ -248,9 +248,10 @@ bool atl_step_command(struct atl_step *step, const struct atl_word *words, size_
 			sort_words(&c, wraps || atl_streq(c.form, "run"));
 		if (!c.opaque)
 			act(&c);
-		at = wraps && !c.opaque && c.operands.len && !c.operands.at[0].doubtful ? c.operands.at[0].word : NULL;
+		wraps = wraps && !c.opaque && c.operands.len && !c.operands.at[0].doubtful;
+		at = wraps ? c.operands.at[0].word : end;
 		free(c.operands.at);
-		if (!at)
+		if (!wraps)
 			return atl_streq(c.form, "patch");
 	}
 	return false;

@@ -104,7 +104,7 @@ static bool is_whole(const struct atl_buf *reply)
 	static const char field[] = "\ncontent-length:";
 	const char *body = body_of(reply);
 
-	for (const char *at = reply->data; body && at < body; at++)
+	for (const char *at = atl_buf_text(reply); body && at < body; at++)
 		if (strncasecmp(at, field, strlen(field)) == 0)
 			return strtoull(at + strlen(field), NULL, 10) <= (size_t)(reply->data + reply->len - body);
 	return false;
