@@ -124,7 +124,8 @@ static bool judge_outside(struct atl_ruling *out, const struct atl_plan *plan, s
 		return false;
 	if (use.kind == ATL_USE_READ)
 		return atl_refuse(out, "read", path,
-				  "%s is outside what this job can reach. The project is at %s. " ATL_JUDGE_ADVICE,
+				  "%s is outside what this job can reach. The project is at %s, and scratch files go "
+				  "in $TMPDIR. " ATL_JUDGE_ADVICE,
 				  path, plan->tree);
 	return atl_refuse(
 		out, "change", path,

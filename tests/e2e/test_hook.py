@@ -97,7 +97,7 @@ def test_each_dialect_allows_and_refuses_in_its_own_words(w):
 def test_the_plan_of_a_real_job_decides(w):
     w.write({".ssh/id_rsa": "decoy", "models/m": "x"}, w.home)
     fine = [
-        claude("Write", file_path="big", content="\0\ud800 line\n" * 300_000),
+        claude("Write", file_path="big", content="\0\ud800 line\n" * 300_000, odds=1.5),
         claude("Bash", command='ls / /usr/bin ~/models; cat "$HOME/x" /etc/hosts > "$TMPDIR/y" 2>/dev/null'),
         claude("Bash", command=f"cat {w.home}/models/m"),
         claude("WebFetch", url="https://granted.invalid/page"),

@@ -373,8 +373,7 @@ static void the_web_needs_a_grant(void **state)
 static void no_content_is_sent_on(void **state)
 {
 	static const char *const steps[] = {
-		"{\"tool_name\":\"Write\",\"tool_input\":{\"file_path\":\"a\",\"content\":\"DECOY\\u0000\\ud800\","
-		"\"n\":1.5}}",
+		"{\"tool_name\":\"Write\",\"tool_input\":{\"file_path\":\"a\",\"content\":\"DECOY\\u0000\"}}",
 		"{\"tool_name\":\"Bash\",\"tool_input\":{\"command\":\"echo DECOY; cat >a <<E\\nDECOY\\nE\"}}",
 		"{\"tool_name\":\"WebFetch\",\"tool_input\":{\"url\":\"https://u:DECOY@a.example/DECOY\"}}",
 	};
