@@ -1,17 +1,14 @@
 """The gateway, between a program in a job and a scripted model."""
 import base64
-import contextlib
 import gzip
 import json
 import os
-import socket
-import socketserver
 import subprocess
 import sys
-import threading
 
 import pytest
 
+from sites import CompanyProxy
 from world import PYTHON, SOURCE, wait_for
 
 sys.path.insert(0, str(SOURCE / "tests/agents"))
@@ -294,32 +291,16 @@ def test_tls_is_verified(w, certificates, name, variable, status):
     assert status == 200 or ("certificate" in reply["text"] and f"cannot reach {model.url}" in result.err)
 
 
-def test_a_companys_proxy_carries_the_key_unread(w, certificates):
-    heard = []
-
-    def pump(source, sink):
-        with contextlib.suppress(OSError):
-            while data := source.recv(65536):
-                heard.append(data)
-                sink.sendall(data)
-
-    class Tunnel(socketserver.BaseRequestHandler):
-        def handle(self):
-            heard.append(self.request.recv(65536))
-            self.request.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
-            with socket.create_connection(("127.0.0.1", model.port)) as server:
-                threading.Thread(target=pump, args=(server, self.request), daemon=True).start()
-                pump(self.request, server)
-
+def test_a_companys_proxy_is_used(w, certificates):
     with ModelServer(tls=(certificates / "named", certificates / "key")) as model, \
-            socketserver.TCPServer(("127.0.0.1", 0), Tunnel) as proxy:
-        threading.Thread(target=proxy.handle_request, daemon=True).start()
-        url = f"http://me:p%40ss@127.0.0.1:{proxy.server_address[1]}"
-        job = Job(w, "https://model.invalid", env={"HTTPS_PROXY": url, "CURL_CA_BUNDLE": certificates / "ca"})
+            CompanyProxy(model, basic("me:p@ss")) as company:
+        job = Job(w, "https://model.invalid", env={"HTTPS_PROXY": f"http://me:p%40ss@127.0.0.1:{company.port}",
+                                                   "CURL_CA_BUNDLE": certificates / "ca"})
         assert "DONE" in job.ask(path="/v1/messages", body=ASK)["text"]
         job.end()
-    assert heard[0].startswith(b"CONNECT model.invalid:443 ") and basic("me:p@ss").encode() in heard[0]
-    assert KEY.encode() not in b"".join(heard) and "proxy-authorization" not in model.requests[0]["headers"]
+    [tunnel] = company.requests
+    assert (tunnel.command, tunnel.path) == ("CONNECT", "model.invalid:443") and KEY not in str(tunnel.headers)
+    assert "proxy-authorization" not in model.requests[0]["headers"]
 
 
 def test_git_clones_and_pushes_one_repository(w, model):
