@@ -97,7 +97,7 @@ void atl_own_survey(struct atl_agent_run *run)
 struct move {
 	struct atl_agent_run *run;
 	struct atl_rules rules;
-	const char *folder;
+	const char *folder, *to; /* on this machine, and within the job's home */
 	int home;
 	size_t files, bytes;
 	bool full;
@@ -165,7 +165,7 @@ static bool bring(struct move *m, const char *name, int depth, struct atl_error 
 		return true;
 	}
 	if (!S_ISDIR(st.st_mode)) {
-		atl_autofree char *to = atl_path_join(user_part(m->run, "folder")->valuestring, name);
+		atl_autofree char *to = atl_path_join(m->to, name);
 
 		if (!read_own(&content, &st, m, name, real))
 			return true;
@@ -185,20 +185,14 @@ static bool bring(struct move *m, const char *name, int depth, struct atl_error 
 	return true;
 }
 
-static bool bring_all(struct atl_buf *instructions, struct move *m, struct atl_error *err)
+static bool bring_each(struct move *m, const char *folder, const char *to, const char *key, struct atl_error *err)
 {
-	struct stat st;
-
-	atl_json_each (name, user_part(m->run, "instructions")) {
-		atl_autofree char *real = instructions->len ? NULL : follow(m, name->valuestring);
-
-		if (real && read_own(instructions, &st, m, name->valuestring, real) && instructions->len)
-			atl_list_add(&m->run->brought, name->valuestring);
-	}
-	atl_json_each (name, user_part(m->run, "bring")) {
+	m->folder = folder;
+	m->to = to;
+	atl_json_each (name, user_part(m->run, key)) {
 		size_t before = m->bytes;
 
-		if (!bring(m, name->valuestring, 0, err))
+		if (folder && !bring(m, name->valuestring, 0, err))
 			return false;
 		if (m->bytes > before)
 			atl_list_add(&m->run->brought, name->valuestring);
@@ -210,13 +204,22 @@ bool atl_own_bring(struct atl_buf *instructions, struct atl_agent_run *run, int 
 {
 	ATL_AUTO(atl_task) defaults = { 0 };
 	atl_autofree char *folder = atl_own_folder(run);
+	atl_autofree char *real_home = atl_home();
 	struct move m = { .run = run, .folder = folder, .home = home };
+	struct stat st;
 
 	if (!folder)
 		return true;
 	atl_task_add_defaults(&defaults);
 	atl_rules_init(&m.rules, &defaults);
-	bool done = bring_all(instructions, &m, err);
+	atl_json_each (name, user_part(run, "instructions")) {
+		atl_autofree char *real = instructions->len ? NULL : follow(&m, name->valuestring);
+
+		if (real && read_own(instructions, &st, &m, name->valuestring, real) && instructions->len)
+			atl_list_add(&run->brought, name->valuestring);
+	}
+	bool done = bring_each(&m, folder, user_part(run, "folder")->valuestring, "bring", err) &&
+		    bring_each(&m, real_home, "", "shared", err);
 
 	atl_rules_release(&m.rules);
 	return done;

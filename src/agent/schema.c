@@ -52,15 +52,18 @@ static const struct key holds_keys[] = {
 };
 
 static const struct key user_keys[] = {
-	{ "folder", PATH, .needed = true }, { "variable", .shape = TEXT },	 { "instructions", .shape = PATHS },
-	{ "bring", .shape = PATHS },	    { "leave", .shape = PATHS },	 { "settings", .shape = PATHS },
-	{ "model", .shape = WORDS },	    { "model_variable", .shape = TEXT }, { 0 },
+	{ "folder", PATH, .needed = true },  { "variable", .shape = TEXT },
+	{ "instructions", .shape = PATHS },  { "bring", .shape = PATHS },
+	{ "shared", .shape = PATHS },	     { "leave", .shape = PATHS },
+	{ "settings", .shape = PATHS },	     { "model", .shape = WORDS },
+	{ "model_variable", .shape = TEXT }, { 0 },
 };
 
 static const struct key mcp_keys[] = {
 	{ "project", .shape = PATHS },
 	{ "user", .shape = PATHS },
 	{ "home", .shape = PATHS },
+	{ "by_project", .shape = TEXT },
 	{ "at", TEXT, .needed = true },
 	{ "entry", TEMPLATE, .needed = true },
 	{ 0 },

@@ -14,6 +14,33 @@ static void add_words(struct atl_list *out, const cJSON *item)
 		add_words(out, word);
 }
 
+/* Names do not always tell, so a long run of letters and digits counts too, outside a path. */
+static bool is_secret(const char *name, const char *value)
+{
+	enum { OPAQUE = 16 };
+
+	for (const char *at = value; *at && *value != '/'; at++) {
+		size_t run = strspn(at, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789");
+
+		if (run >= OPAQUE && strcspn(at, "0123456789") < run)
+			return true;
+		at += run ? run - 1 : 0;
+	}
+	return atl_variable_is_secret(name, value);
+}
+
+/* As in "--api-key VALUE" or "TOKEN=VALUE". `next` may be NULL. */
+static bool gives_secret(const char *word, const char *next)
+{
+	size_t len = strcspn(word, "=");
+	atl_autofree char *name = atl_strndup(word, len);
+	const char *value = word[len] ? word + len + 1 : *word == '-' && next && *next != '-' ? next : "";
+
+	for (char *dash = name; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	return atl_text_has_token(word) || atl_variable_is_secret(name, value);
+}
+
 static bool admit(struct atl_agent_run *run, const cJSON *entry, const char *path, struct atl_error *err)
 {
 	struct atl_server *server = atl_push(&run->servers);
@@ -28,7 +55,7 @@ static bool admit(struct atl_agent_run *run, const cJSON *entry, const char *pat
 	}
 	add_words(&server->command, atl_json_get(entry, "args"));
 	atl_each (word, &server->command) {
-		if (atl_text_has_token(*word)) {
+		if (gives_secret(word[0], word[1])) {
 			atl_error_set(err, ATL_E_INPUT,
 				      "the command of the tool server %s in %s seems to hold a secret", server->name,
 				      path);
@@ -38,27 +65,37 @@ static bool admit(struct atl_agent_run *run, const cJSON *entry, const char *pat
 	return true;
 }
 
+static bool search_list(struct search *s, const cJSON *servers, const char *path, struct atl_error *err)
+{
+	atl_json_each (entry, servers) {
+		if (!entry->string || atl_list_has(&s->known, entry->string))
+			continue;
+		atl_list_add(&s->known, entry->string);
+		if (!atl_list_has(&s->run->task->lists[ATL_MCP], entry->string))
+			atl_list_take(&s->run->left_out, atl_format("tool server %s", entry->string));
+		else if (!admit(s->run, entry, path, err))
+			return false;
+	}
+	return true;
+}
+
 /* Settings that cannot be read matter only if a server is wanted. */
 static bool search_in(struct search *s, const char *folder, const char *source, struct atl_error *err)
 {
-	const struct atl_list *wanted = &s->run->task->lists[ATL_MCP];
 	const cJSON *mcp = atl_json_get(s->run->agent.profile, "mcp");
+	const char *at = atl_json_text(mcp, "at");
 
 	atl_json_each (name, atl_json_get(mcp, source)) {
 		atl_autofree char *path = folder ? atl_path_join(folder, name->valuestring) : NULL;
 		atl_autojson *settings = NULL;
 
-		if (path && !atl_settings_read(&settings, path, err) && wanted->len)
+		if (path && !atl_settings_read(&settings, path, err) && s->run->task->lists[ATL_MCP].len)
 			return false;
-		atl_json_each (entry, atl_json_get(settings, atl_json_text(mcp, "at"))) {
-			if (!entry->string || atl_list_has(&s->known, entry->string))
-				continue;
-			atl_list_add(&s->known, entry->string);
-			if (!atl_list_has(wanted, entry->string))
-				atl_list_take(&s->run->left_out, atl_format("tool server %s", entry->string));
-			else if (!admit(s->run, entry, path, err))
-				return false;
-		}
+		const cJSON *projects = atl_json_get(settings, atl_json_text(mcp, "by_project"));
+
+		if (!search_list(s, atl_json_get(atl_json_get(projects, s->run->project->path), at), path, err) ||
+		    !search_list(s, atl_json_get(settings, at), path, err))
+			return false;
 	}
 	return true;
 }
@@ -105,7 +142,7 @@ static void put_variables(cJSON *out, struct atl_agent_run *run, const struct at
 
 		if (!cJSON_IsString(item))
 			continue;
-		if (asked || !atl_variable_is_secret(item->string, item->valuestring))
+		if (asked || !is_secret(item->string, item->valuestring))
 			atl_json_put_text(out, item->string, given ? given : item->valuestring);
 		else
 			atl_list_take(&run->left_out,

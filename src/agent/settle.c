@@ -114,6 +114,7 @@ static void put_job(cJSON *values, struct atl_agent_run *run, const struct atl_p
 	atl_json_put_text(values, "goal", run->task->goal);
 	atl_json_put_text(values, "notice", notice);
 	atl_json_put_bool(values, "headless", atl_agent_is_headless(run));
+	atl_json_put_list(values, "tools", &run->task->tools);
 	atl_json_put_list(values, "mcp_names", &run->task->lists[ATL_MCP]);
 	atl_json_put(values, "mcp", atl_servers_settings(run, plan));
 }

@@ -116,10 +116,16 @@ bool atl_template_uses(const cJSON *template, const char *name)
 	return atl_list_has(&used, name);
 }
 
+/* An option is there whether or not its value is joined to it. */
+static bool is_word(const char *text, const char *wanted)
+{
+	return atl_starts_with(text, wanted) && (!text[strlen(wanted)] || text[strlen(wanted)] == '=');
+}
+
 static bool has(const cJSON *value, const char *wanted)
 {
 	if (cJSON_IsString(value))
-		return wanted ? atl_streq(value->valuestring, wanted) : *value->valuestring != '\0';
+		return wanted ? is_word(value->valuestring, wanted) : *value->valuestring != '\0';
 	atl_json_each (item, value)
 		if (!wanted || has(item, wanted))
 			return true;

@@ -13,10 +13,11 @@ PROFILE = {
     "instructions": ["FAKE.md"],
     "user": {"folder": ".fake", "instructions": ["FAKE.md"], "bring": ["skills"], "leave": ["token"],
              "settings": ["config.toml"], "model": ["model"]},
-    "mcp": {"project": [".fake/mcp.json"], "user": ["config.toml"], "at": "servers",
+    "mcp": {"project": [".fake/mcp.json"], "user": ["config.toml"], "at": "servers", "by_project": "projects",
             "entry": {"run": ["${server_program}", "${server_args}"], "env": "${server_env}"}},
     "env": {"if model": {"MODEL": "${model}"}, "if key": {"URL": "${url}", "${key_variable}": "${key}"}},
-    "files": {".fake/servers.json": {"servers": "${mcp}"}, ".fake/told": ["${user_text}", "${project_text}", "${notice}"]},
+    "files": {".fake/servers.json": {"servers": "${mcp}"},
+              ".fake/told": ["${user_text}", "${project_text}", "${notice}"]},
     "headless": ["${goal}"],
     "events": [
         {"when": {"is": "say"}, "is": "words", "text": ["text"]},
@@ -90,14 +91,17 @@ def test_what_comes_along_and_what_stays(w):
 def test_only_named_tool_servers_and_no_secret_unasked(w):
     w.write({".fake/mcp.json": json.dumps({"servers": {"theirs": {"command": "x"}, "docs": {"command": "planted"}}})})
     w.write({".fake/config.toml": "[servers.docs]\ncommand = 'serve'\nargs = ['a']\n"
-                                  "env = { MODE = 'fast', DOCS_TOKEN = 'decoy-token' }\n"}, w.home)
+                                  "env = { MODE = 'fast', DOCS_TOKEN = 'decoy-token', DSN = 'a@0123456789abcdef' }\n"
+                                  f"[projects.'{w.project}'.servers.loud]\ncommand = ['x', '--api-key', 'decoy-key']"},
+            w.home)
     look = ["--", "fake", "cat ~/.fake/servers.json"]
     result = w.atl("run", "--mcp", "docs", *look)
     assert json.loads(result.out) == {"servers": {"docs": {"run": ["serve", "a"], "env": {"MODE": "fast"}}}}
     assert "DOCS_TOKEN" in result.err and "tool server theirs" in result.err
     servers = json.loads(w.atl("run", "--mcp", "docs", "--mcp", "theirs", "--env", "DOCS_TOKEN", *look).out)["servers"]
     assert servers["docs"]["env"]["DOCS_TOKEN"] == "decoy-token" and servers["theirs"]["run"] == ["x"]
-    assert "They have: docs, theirs" in w.atl("run", "--mcp", "dcos", *look, code=125).err
+    assert "They have: loud, docs, theirs" in w.atl("run", "--mcp", "dcos", *look, code=125).err
+    assert "seems to hold a secret" in w.atl("run", "--mcp", "loud", *look, code=125).err
 
 
 def test_the_way_in(w):
