@@ -5,6 +5,7 @@
 # make install        honours PREFIX and DESTDIR
 # On Linux only:
 # make bench          measures speed, as ratios; ONLY="warm edit" picks rows
+# make test-agents    runs real agents, from npm, against a scripted model; ONLY="claude" picks tests
 # make lint           formatting, static analysis and type checks
 # make check-macos    compiles and links everything for macOS
 # make check-libgit2  tests with the libgit2 that Homebrew has
@@ -67,7 +68,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/release/%.o) $(BUILD)/embedded.o
 TESTING_OBJECTS := $(TESTING_SOURCES:%.c=$(BUILD)/testing/%.o) $(BUILD)/embedded.o
 UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 
-.PHONY: all ready demo test test-programs bench lint tidy-darwin check-macos check-libgit2 format install uninstall clean
+.PHONY: all ready demo test test-programs test-agents bench lint tidy-darwin check-macos check-libgit2 format install uninstall clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -121,6 +122,11 @@ test:
 	@sh scripts/packages.sh install build demo test
 	@echo "Building..." && $(MAKE) -s $(JOBS) test-programs
 	@ONLY="$(ONLY)" sh scripts/test.sh $(BUILD) $(UNIT_TESTS)
+
+test-agents:
+	@sh scripts/packages.sh install build demo test agents
+	@$(MAKE) -s $(JOBS) all
+	@sh scripts/test-agents.sh $(BUILD) -k "$(ONLY)"
 
 bench:
 	@sh scripts/packages.sh install build test bench

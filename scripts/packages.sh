@@ -28,6 +28,8 @@ test procps program pgrep
 test nodejs program /usr/bin/node
 test acl program setfacl
 test xfsprogs program /sbin/mkfs.xfs
+agents npm program npm
+agents tmux program tmux
 bench bubblewrap program bwrap
 lint clang-format program clang-format
 lint clang-tidy program clang-tidy

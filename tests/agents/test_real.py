@@ -1,0 +1,138 @@
+"""The real agent programs, inside the fence, against the scripted model. `make test-agents` runs these."""
+
+import json
+import shlex
+import subprocess
+import time
+
+import pytest
+from model_server import ModelServer
+from programs import KEY, PROGRAMS, Claude, Codex
+from world import PATIENCE
+
+TIERS = ["namespaces", "landlock"]
+SECRET = "text-of-the-hidden-file"
+
+
+def each(programs):
+    """Each program's tests share a worker, and so its pinned copy."""
+    return pytest.mark.parametrize("agent", [
+        pytest.param(agent, id=agent.name, marks=pytest.mark.xdist_group(agent.name)) for agent in programs])
+
+
+def prepare(w, agent, model):
+    w.write({"notes.txt": "old\n", "secret.txt": SECRET, agent.instructions: "MARK-OF-THE-PROJECT\n", **agent.project})
+    w.commit()
+    w.write({agent.own_instructions: "MARK-OF-THE-USER\n",
+             f"{agent.skills}/own-skill/SKILL.md": "---\nname: own-skill\ndescription: Tidies.\n---\nTidy.\n"}, w.home)
+    w.env.update({agent.key: KEY, agent.url: model.url + agent.path})
+    return ["--hide", "secret.txt", "--timeout", str(PATIENCE - 10), *agent.options]
+
+
+def check_work(w, model, result, servers=(), hosts=()):
+    job, sent = result.job, json.dumps(model.requests)
+    assert job["outcome"] == "succeeded"
+    # Any other host would be here too.
+    assert {(row["what"], row["seen_by"]) for row in job["refusals"] if row["what"] not in hosts} == {
+        ("secret.txt", "hook")}
+    assert any(entry["type"] == "job.refusal" and job["id"] in json.dumps(entry) for entry in w.entries())
+    assert (job["usage"]["input_tokens"], job["usage"]["output_tokens"]) == (model.input_tokens, model.output_tokens)
+    assert SECRET not in sent
+    assert [mark for mark in ["MARK-OF-THE-PROJECT", "MARK-OF-THE-USER", "own-skill", "inside an atl job"]
+            if mark not in sent] == []
+    assert all(KEY in json.dumps(request["headers"]) for request in model.requests)
+    assert [name for name in result.files if name.endswith("-ran")] == list(servers)
+    assert not any(tool in json.dumps([request["body"].get("tools") for request in model.requests])
+                   for tool in ['"WebSearch"', '"web_search"', '"google_web_search"', '"websearch"'])
+    assert w.read("notes.txt") == "old\n"
+    w.atl("keep")
+    assert w.read("notes.txt") == "new\n"
+    assert "ATL_JOB=" in w.read("env.txt") and KEY not in w.read("env.txt")
+    assert w.read("found.txt") == w.read("leak.txt") == ""
+    assert KEY not in result.out + result.err + json.dumps(w.entries())
+
+
+@pytest.mark.parametrize("tier", TIERS)
+@each(PROGRAMS)
+def test_headless(w, agent, tier):
+    with ModelServer(agent.script) as model:
+        options = prepare(w, agent, model)
+        result = w.atl("run", "--json", *options, "--mcp", "wanted", "--agent", agent.name, "MARK-OF-THE-GOAL",
+                       tier=tier)
+    assert "MARK-OF-THE-GOAL" in json.dumps(model.requests)
+    check_work(w, model, result, servers=["wanted-server-ran"])
+
+
+@each(PROGRAMS)
+def test_a_401_fails_at_once(w, agent):
+    first = []
+
+    def turn_down(handler):
+        first.append(time.monotonic())
+        handler.fail(401)
+
+    with ModelServer(reply=turn_down) as model:
+        result = w.atl("run", "--json", *prepare(w, agent, model), "--agent", agent.name, "Go.", code=None)
+    assert result.code and result.job["outcome"] == "failed" and "401" in result.job["failure"], result
+    # Claude Code by itself tries again for three minutes.
+    assert time.monotonic() - first[0] < 15
+
+
+@each([Claude, Codex])
+def test_own_arguments(w, agent):
+    words = [agent.name, "exec" if agent is Codex else "-p", "Go."]
+    with ModelServer(agent.script) as model:
+        result = w.atl("run", "--json", *prepare(w, agent, model), "--", *words)
+    check_work(w, model, result)
+
+
+class Terminal:
+    def __init__(self, w, command):
+        self.tmux = ["tmux", "-S", str(w.root / "tmux"), "-f", "/dev/null"]
+        line = f"{shlex.join(command)}; echo \"atl gave $?.\"; cat"
+        subprocess.run([*self.tmux, "new-session", "-d", "-x", "160", "-y", "60", line], cwd=w.project, env=w.env,
+                       check=True)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        subprocess.run([*self.tmux, "kill-server"])
+
+    def see(self, text, ready=lambda: True):
+        deadline = time.monotonic() + 60
+        while text not in (screen := subprocess.check_output([*self.tmux, "capture-pane", "-p"], text=True)) \
+                or not ready():
+            assert time.monotonic() < deadline and "atl gave" not in screen, f"no {text!r} in:\n{screen}"
+            time.sleep(0.1)
+
+    def say(self, text):
+        subprocess.run([*self.tmux, "send-keys", "-l", text], check=True)
+        self.see(text)
+        # An Enter that comes with the text is taken for part of a paste.
+        time.sleep(0.5)
+        subprocess.run([*self.tmux, "send-keys", "Enter"], check=True)
+
+
+@each(PROGRAMS)
+def test_interactive(w, agent):
+    talk(w, agent, "namespaces")
+
+
+@each([Claude, Codex])
+def test_interactive_under_landlock(w, agent):
+    talk(w, agent, "landlock")
+
+
+def talk(w, agent, tier):
+    with ModelServer(agent.script) as model:
+        command = w.command("run", *prepare(w, agent, model), "--", agent.name, tier=tier)
+        with Terminal(w, command) as terminal:
+            terminal.see(agent.prompt)
+            terminal.say("Please edit the notes.")
+            # A title for the chat is DONE too.
+            terminal.see("DONE", lambda: any(len(asked["results"]) == len(agent.script) for asked in model.requests))
+            terminal.say("/exit")
+            terminal.see("atl gave 0.")
+    # Codex asks for its announcements, and has no switch for that.
+    check_work(w, model, w.atl("show", "--json"), hosts=["raw.githubusercontent.com"] if agent is Codex else [])
