@@ -110,6 +110,8 @@ static bool weigh(void *context, cJSON *ours, const cJSON *theirs)
 {
 	int *order = context, here = 0;
 
+	if (!theirs)
+		return true;
 	if (cJSON_IsNumber(ours) && cJSON_IsNumber(theirs))
 		here = (ours->valuedouble > theirs->valuedouble) - (ours->valuedouble < theirs->valuedouble);
 	else if (cJSON_IsString(ours) && cJSON_IsString(theirs))

@@ -70,7 +70,7 @@ static char *package_of(const char *path)
 {
 	const char *name = NULL;
 
-	for (const char *at = path; (at = strstr(at, MODULES)); at++)
+	for (const char *at = path; at && (at = strstr(at, MODULES)); at++)
 		name = at + strlen(MODULES);
 	const char *end = name ? strchr(name, '/') : NULL;
 

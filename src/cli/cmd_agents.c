@@ -120,7 +120,7 @@ const struct atl_command atl_cmd_agents = {
 	.most_arguments = 1,
 	.usage = "[AGENT]",
 	.summary = "List the agents, their way in, and what holds their limits",
-	.details = "Each is asked for its version once, inside a fence with no network. Nothing is pinned.",
+	.details = "Each is asked for its version once, inside a fence with no network.\nNothing is pinned.",
 	.example = "atl agents claude",
 	.options = options,
 };

@@ -40,7 +40,8 @@ const struct atl_command atl_cmd_gc = {
 	.traits = ATL_NEEDS_STATE,
 	.usage = "[--older-than DAYS]",
 	.summary = "Free space, in all projects",
-	.details = "It removes kept copies, caches, copies of agents, and the content of old kept or empty jobs.\n"
+	.details = "It removes kept copies, caches, atl's copies of agents, and the content of old\n"
+		   "kept or empty jobs.\n"
 		   "It never touches a waiting job, locked tasks or the ledger.",
 	.example = "atl gc --older-than 7",
 	.options = options,

@@ -44,7 +44,8 @@ def test_every_command_answers_in_json(w):
         (["shell"], "job"), (["drop"], "job"), (["stop"], "error"), (["gc"], "freed_bytes"),
         (["log"], "entries"), (["verify"], "verdict"), (["checkpoint"], "checkpoint"),
         (["key"], "key"), (["export", "../out"], "export"), (["doctor"], "tiers"), (["help"], "commands"),
-        (["profile"], "profile"),
+        (["profile"], "profile"), (["agents", "cursor"], "agents"),
+        (["pin", "cursor", "--forget"], "agent"), (["login", "cursor", "--forget"], "agent"),
         (["hook", "--list"], "dialects"),
     ]
     assert {words[0] for words, _ in steps} == set(commands(w))

@@ -77,9 +77,10 @@ def test_two_jobs_at_once_share_a_renewal_and_a_stale_one_never_wins(signed):
 
 
 def test_without_a_date_a_token_that_was_replaced_does_not_come_back(w):
-    add_profile(w, login={"files": [{"path": LOGIN, "renews": ["*/refresh"]}]})
+    add_profile(w, login={"files": [{"path": LOGIN, "renews": ["*/refresh"]}], "callback": "any"})
     install(w)
-    sign_in(w, saves(login("first")))
+    listens = f"{PYTHON} -c \"import socket; socket.create_server(('127.0.0.1', 0))\" || exit; "
+    sign_in(w, listens + saves(login("first")))
     run(w, saves(login("second")))
     run(w, saves(login("first")))
     assert given(w) == login("second")

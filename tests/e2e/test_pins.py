@@ -10,9 +10,7 @@ import sys
 
 import pytest
 from fake_agent import PROGRAM, add_profile, bodies, install, pause, run, status
-from world import IS_MAC, PYTHON, TIER, snapshot
-
-ENFORCED = TIER != "seatbelt" or IS_MAC
+from world import PYTHON, TIER, snapshot
 
 
 def copies(w):
@@ -98,7 +96,6 @@ def test_a_damaged_copy_is_made_again_and_a_damaged_pin_refuses(w):
     run(w, code=125)
 
 
-@pytest.mark.skipif(not ENFORCED, reason="the stand-in for Seatbelt holds nothing")
 def test_a_job_cannot_change_its_program_or_see_the_state(w):
     add_profile(w)
     install(w)
@@ -193,8 +190,6 @@ def test_a_version_is_asked_for_inside_a_fence_and_tamed(w):
     assert status(w)["version"] == "?]52;c;x? " + "0" * 50
     install(w, text="#!/bin/sh\nexit 3\n")
     assert "exits with 3" in status(w)["problem"]
-    if not ENFORCED:
-        return
     w.write({"decoy": "x"}, w.home)
     with socket.create_server(("127.0.0.1", 0)) as server:
         install(w, text=f"#!{PYTHON}\nimport os, socket\nprint(os.access('{w.home}/decoy', os.R_OK) and "
