@@ -28,14 +28,14 @@ static const char *find_script(const char *name, struct atl_error *err)
 	return NULL;
 }
 
-/* Grants a URL's host, and adds the URL without its credentials and query. A word such as "off" is only added. */
+/* Grants a URL's host, and adds the URL without its credentials and query. A bare name, or "off", is only added. */
 static bool take_word(struct atl_buf *clean, struct atl_task *draft, const char *word, struct atl_error *err)
 {
 	ATL_AUTO(atl_url) url = { 0 };
 	size_t letters = strspn(word, "abcdefghijklmnopqrstuvwxyz");
 	size_t kind = word[letters] == '+' ? letters + 1 : 0; /* as in sparse+https */
 
-	if (!word[letters]) {
+	if (!*word || !atl_host_parse(&url.host, word)) {
 		atl_buf_adds(clean, word);
 		return true;
 	}

@@ -66,10 +66,11 @@ def test_pip_gives_its_indexes_and_for_its_default_the_host_of_the_files(w):
     if subprocess.run([PYTHON, "-c", "import pip"], env=w.env, capture_output=True).returncode:
         pytest.skip("this Python has no pip")
     w.write({"pip.conf": "[global]\nindex-url = https://me:made-up@one.test/simple\n"
-                         "extra-index-url = http://two.test/a http://three.test/b\n"}, w.root)
+                         "extra-index-url = http://two.test/a http://three.test/b\ntrusted-host = two.test\n"},
+            w.root)
     task = lock(w, "@pip", env={"PATH": "/usr/bin:/bin", "PIP_CONFIG_FILE": w.root / "pip.conf"})
     assert task["network"]["hosts"] == ["one.test:443", "two.test:80", "three.test:80"]
-    assert {"PIP_INDEX_URL=https://one.test/simple",
+    assert {"PIP_INDEX_URL=https://one.test/simple", "PIP_TRUSTED_HOST=two.test",
             "PIP_EXTRA_INDEX_URL=http://two.test/a http://three.test/b"} < set(task["env"])
     assert len(lock(w, "@pip", env={"PATH": "/usr/bin:/bin", "PIP_CONFIG_FILE": "/dev/null"})["network"]["hosts"]) == 2
 
