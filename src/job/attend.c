@@ -121,6 +121,7 @@ void atl_attend_output(struct atl_buf *out, void *attendant, const char *bytes, 
 		atl_buf_add(out, bytes, len);
 }
 
+/* Only silence counts against it: on a slow disk, recording all that it has said can take longer than that. */
 void atl_attend_dismiss(struct atl_attendant *a)
 {
 	int64_t until = atl_ticks_ms() + PORTER_PATIENCE_MS, left;
@@ -128,8 +129,10 @@ void atl_attend_dismiss(struct atl_attendant *a)
 	if (a->porter.line >= 0)
 		atl_porter_dismiss(&a->porter);
 	while (a->porter.line >= 0 && (left = until - atl_ticks_ms()) > 0) {
-		poll(&(struct pollfd){ a->porter.line, POLLIN, 0 }, 1, (int)left);
+		if (poll(&(struct pollfd){ a->porter.line, POLLIN, 0 }, 1, (int)left) <= 0)
+			continue;
 		hear(a, true);
+		until = atl_ticks_ms() + PORTER_PATIENCE_MS;
 	}
 	atl_porter_release(&a->porter);
 }
