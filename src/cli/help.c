@@ -37,7 +37,7 @@ void atl_print_overview(struct atl_cli *cli)
 	atl_say(cli, ATL_PLAIN, "atl runs a command on a copy of your project, inside a kernel fence.");
 	atl_say(cli, ATL_PLAIN, "Your folder changes only when you keep the result.");
 	print_heading(cli, "Example:");
-	print_lines(cli, "  ", "atl run --hide secrets/ -- sh -c 'make && echo done > notes.txt'\natl diff\natl keep");
+	print_lines(cli, "  ", "atl run --hide secrets/ -- claude\natl diff\natl keep");
 	print_heading(cli, "Commands (each has --help):");
 	for (const struct atl_command *const *command = atl_commands; *command; command++) {
 		atl_say(cli, ATL_PLAIN, "  %-11s %s", (*command)->name, (*command)->summary);

@@ -25,7 +25,7 @@ static const struct {
 	{ "job_user", "its copy is closed to others" },
 	{ "protect", "protected paths stay as they are" },
 	{ "change", "changes stay within the task" },
-	{ "refusals", "which attempts were refused" },
+	{ "refusals", "which attempts the kernel refused" },
 };
 
 static void add(cJSON *limits, const char *limit, const char *text, const char *held_by, const char *note)

@@ -1,4 +1,4 @@
-/* What no task can ask for yet, and so the model never sees. */
+/* Of the Seatbelt profile. The rest is judged by the model in tests/seatbelt. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
