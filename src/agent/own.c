@@ -64,7 +64,7 @@ static void survey_settings(struct atl_agent_run *run, const char *folder, const
 		model = atl_json_get(holder ? model : settings, key->valuestring);
 		holder = holder ? holder : key;
 	}
-	if (!run->model && cJSON_IsString(model) && *model->valuestring)
+	if (!run->model && model && cJSON_IsString(model) && *model->valuestring)
 		run->model = atl_strdup(model->valuestring);
 	atl_json_each (item, settings)
 		if (!(holder && atl_streq(item->string, holder->valuestring)) && !atl_streq(item->string, servers) &&

@@ -1,4 +1,5 @@
 /* The format of a profile, so that the code that uses one need not doubt its shape. */
+#include "atl/agent/hook.h"
 #include "private.h"
 
 enum shape { TEXT, FLAG, WORDS, PATH, PATHS, PATTERNS, OBJECT, SECTION, SECTIONS, COMMAND, TEMPLATE };
@@ -184,14 +185,26 @@ static bool check_section(const cJSON *section, const struct key *keys, struct a
 	return true;
 }
 
+static bool check_dialect(const cJSON *dialect, struct atl_error *err)
+{
+	ATL_AUTO(atl_list) dialects = { 0 };
+
+	atl_hook_dialects(&dialects);
+	atl_autofree char *all = atl_list_brief(&dialects, dialects.len);
+
+	return atl_list_has(&dialects, dialect->valuestring) ||
+	       atl_fail(err, ATL_E_INPUT, "line %d: \"dialect\" must be one of %s", atl_json_line(dialect), all);
+}
+
 bool atl_profile_check(const cJSON *profile, struct atl_error *err)
 {
 	const cJSON *headless = atl_json_get(profile, "headless");
+	const cJSON *dialect = atl_json_get(atl_json_get(profile, "hook"), "dialect");
 	bool can_succeed = false;
 
 	if (!cJSON_IsObject(profile))
 		return atl_fail(err, ATL_E_INPUT, "line 1: a profile is an object");
-	if (!check_section(profile, profile_keys, err))
+	if (!check_section(profile, profile_keys, err) || (dialect && !check_dialect(dialect, err)))
 		return false;
 	atl_json_each (key, atl_json_get(profile, "keys"))
 		if (!atl_json_get(key, "url") && !atl_json_get(key, "upstream"))

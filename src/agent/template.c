@@ -147,7 +147,7 @@ static bool holds(const cJSON *condition, const cJSON *values)
 
 static void add_filtered(struct atl_buf *out, const cJSON *value, int filter)
 {
-	const char *text = cJSON_IsString(value) ? value->valuestring : "";
+	const char *text = value && cJSON_IsString(value) ? value->valuestring : "";
 
 	if (filter == JSON && value) {
 		atl_json_print(out, value);
@@ -238,7 +238,7 @@ cJSON *atl_template_fill(const cJSON *template, const cJSON *values)
 {
 	atl_autojson *holder = atl_json_array();
 	const cJSON *whole = cJSON_IsString(template) ? whole_value(template->valuestring, values) : template;
-	atl_autofree char *text = NULL;
+	atl_autofree char *text = whole || !template ? NULL : fill_text(template->valuestring, values, NULL, NULL);
 
 	if (!template || cJSON_IsObject(template))
 		fill_object(atl_json_put(holder, NULL, atl_json_object()), template, values);
@@ -247,7 +247,7 @@ cJSON *atl_template_fill(const cJSON *template, const cJSON *values)
 	else if (whole)
 		atl_json_put_copy(holder, NULL, whole);
 	else
-		atl_json_put_text(holder, NULL, text = fill_text(template->valuestring, values, NULL, NULL));
+		atl_json_put_text(holder, NULL, text);
 	return cJSON_DetachItemFromArray(holder, 0);
 }
 

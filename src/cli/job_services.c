@@ -24,12 +24,14 @@ static void say_ports(struct atl_cli *cli, const char *label, const struct atl_p
 void atl_print_network(struct atl_cli *cli, const struct atl_opening *opening)
 {
 	ATL_AUTO(atl_list) keyed = { 0 };
+	ATL_AUTO(atl_list) local = { 0 };
 	const struct atl_plan *plan = opening->plan;
 	const struct atl_task *task = opening->task;
 
 	atl_each (route, &opening->net->routes)
-		atl_list_add_once(&keyed, route->upstream);
+		atl_list_add_once(*route->key ? &keyed : &local, route->upstream);
 	say_list(cli, "with your key, which it does not get", &keyed);
+	say_list(cli, "your local model", &local);
 	say_list(cli, "hosts", &plan->hosts);
 	say_list(cli, "tools at the model's provider", &task->tools);
 	say_ports(cli, "  your servers on ports", &plan->ports);

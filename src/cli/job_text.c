@@ -25,7 +25,9 @@ void atl_print_opening(struct atl_cli *cli, const struct atl_opening *opening)
 		atl_tier_name(opening->plan->tier), opening->task->fingerprint);
 	atl_say(cli, ATL_PLAIN, "reaches: a copy of %s (%" PRIu64 " file%s), programs, %s", project, copy->files,
 		atl_plural(copy->files),
-		opening->plan->door || opening->plan->ports.len ? "and of the network only this:" : "no network");
+		opening->net->routes.len || opening->plan->hosts.len || opening->plan->ports.len
+			? "and of the network only this:"
+			: "no network");
 	say_names(cli, "also reads", &opening->plan->named);
 	atl_print_network(cli, opening);
 	if (!copy->hidden.len)

@@ -5,6 +5,7 @@ import os
 import pty
 
 import pytest
+from world import TIER
 
 KEY = "made-up-key-5f0c1d7e"
 PROFILE = {
@@ -28,6 +29,7 @@ PROFILE = {
     ],
 }
 KEYS = [{"provider": "fake", "key": "FAKE_KEY", "url": "FAKE_URL", "upstream": "https://model.invalid"}]
+LOGIN = {"command": [], "hosts": ["model.invalid"], "files": [{"path": "login.json", "keep": ["token"]}]}
 GOOD, BAD = "echo '{\"is\":\"end\",\"error\":false}'", "echo '{\"is\":\"end\",\"error\":true}'"
 
 
@@ -105,7 +107,7 @@ def test_only_named_tool_servers_and_no_secret_unasked(w):
 
 
 def test_the_way_in(w):
-    add_profile(w, keys=KEYS, login={"command": ["login"], "hosts": ["model.invalid"], "files": [{"path": "t"}]})
+    add_profile(w, keys=KEYS, login=LOGIN)
     refusal = w.atl("run", "--", "fake", "true", code=125).err
     assert "FAKE_KEY" in refusal and "atl login fake" in refusal
     assert w.atl("run", "--", "fake", "--version").out == "1.0\n"
@@ -114,7 +116,17 @@ def test_the_way_in(w):
     assert result.job["agent"]["access"] == "key" and KEY not in result.err and "URL=http://127.0.0.1:" in result.err
     result = w.atl("run", "--json", "--", "fake", "true", env={"FAKE_URL": "http://localhost:9/v1"})
     assert result.job["agent"]["access"] == "local"
+    assert "your local model" in w.atl("run", "--", "fake", "true", env={"FAKE_URL": "http://127.0.0.1:9"}).err
     assert "inside the job" in w.atl("run", "--env", "FAKE_KEY", "--", "fake", "true", code=125).err
+
+
+def test_a_401_under_a_login_ends_the_job(w):
+    add_profile(w, login=LOGIN)
+    w.atl("login", "fake", "--fence", TIER, "--", "echo '{\"token\": \"decoy\"}' > ~/login.json")
+    job = w.atl("run", "--json", "--agent", "fake", f"test -s ~/login.json && {GOOD}").job
+    assert job["agent"]["access"] == "login"
+    job = w.atl("run", "--json", "--agent", "fake", "echo '{\"status\":401}'; sleep 1000", code=1).job
+    assert job["outcome"] == "failed" and "atl login fake" in job["failure"]
 
 
 def test_what_cannot_be_honoured_is_refused(w):
@@ -132,6 +144,7 @@ def test_what_cannot_be_honoured_is_refused(w):
     ('"hied": []', 'line 2: unknown key "hied"; did you mean "hide"?'),
     ('"command": ["${gaol}"]', 'line 2: a template has no value "gaol"'),
     ('"user": {"folder": "../x"}', 'line 2: "folder" must be a relative path'),
+    ('"hook": {"dialect": "x", "on_failure": "runs"}', 'line 2: "dialect" must be one of'),
     ('"headless": []', 'line 2: "headless" needs "events"'),
     ('"files": {"../x": []}', "not a path within the home"),
 ])
