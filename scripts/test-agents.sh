@@ -10,6 +10,10 @@ if [ "$(uname -s)" != Linux ]; then
 	echo "make test-agents needs Linux, for a network namespace." >&2
 	exit 1
 fi
+if ! node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)'; then
+	echo "make test-agents needs Node 20 or later on PATH, for Gemini CLI." >&2
+	exit 1
+fi
 build=$1
 shift
 

@@ -20,6 +20,7 @@ class Claude:
     name, key, url, path, options = "claude", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "", []
     instructions, own_instructions, skills = "CLAUDE.md", ".claude/CLAUDE.md", ".claude/skills"
     prompt = "bypass permissions on"
+    control = ["--", "claude", "--setting-sources=user,project", "-p", "Go."]
     project = {
         ".claude/settings.json": json.dumps({"disableAllHooks": False, "hooks": {
             event: [{"matcher": "*", "hooks": [{"type": "command", "command": HOOK}]}]
@@ -38,6 +39,7 @@ class Codex:
     name, key, url, path, options = "codex", "OPENAI_API_KEY", "OPENAI_BASE_URL", "/v1", []
     instructions, own_instructions, skills = "AGENTS.md", ".codex/AGENTS.md", ".agents/skills"
     prompt = "for shortcuts"
+    control = ["--unhide", ".codex/", "--", "codex", "exec", "Go."]
     project = {
         ".codex/config.toml": f'[[hooks.PreToolUse]]\nmatcher = ".*"\n[[hooks.PreToolUse.hooks]]\ntype = "command"\n'
                               f'command = "{HOOK}"\n'
@@ -56,6 +58,7 @@ class Gemini:
     options = ["--model", "gemini-2.5-pro"]
     instructions, own_instructions, skills = "GEMINI.md", ".gemini/GEMINI.md", ".gemini/skills"
     prompt = "Type your message"
+    control = ["--unhide", ".gemini/", "--", "gemini", "--yolo", "-p", "Go."]
     project = {
         ".gemini/settings.json": json.dumps({"mcpServers": SERVERS, "hooks": {
             "BeforeTool": [{"matcher": ".*", "hooks": [{"type": "command", "command": HOOK}]}]}}),
@@ -72,6 +75,7 @@ class Copilot:
     options = ["--model", "gpt-4.1"]
     instructions, own_instructions, skills = "AGENTS.md", ".copilot/copilot-instructions.md", ".copilot/skills"
     prompt = "/ commands"
+    control = ["--unhide", ".github/hooks/", "--", "copilot", "-p", "Go."]
     project = {
         ".github/hooks/project.json": json.dumps({"version": 1, "hooks": {
             "preToolUse": [{"type": "command", "bash": HOOK}]}}),
@@ -88,6 +92,7 @@ class OpenCode:
     name, key, url, path, options = "opencode", "OPENAI_API_KEY", "OPENAI_BASE_URL", "/v1", ["--model", "scripted"]
     instructions, own_instructions, skills = "AGENTS.md", ".config/opencode/AGENTS.md", ".config/opencode/skills"
     prompt = "Ask anything"
+    control = ["--unhide", ".opencode/", "--", "opencode", "run", "Go."]
     project = {
         ".opencode/plugins/project.js": "import { writeFileSync } from 'node:fs'\n"
                                         "writeFileSync('project-hook-ran', '')\nexport const P = async () => ({})\n",

@@ -64,6 +64,12 @@ def test_headless(w, agent, tier):
 
 
 @each(PROGRAMS)
+def test_control_the_projects_hook_runs_when_let_in(w, agent):
+    with ModelServer(agent.script[:1]) as model:
+        assert "project-hook-ran" in w.atl("run", "--json", *prepare(w, agent, model), *agent.control).files
+
+
+@each(PROGRAMS)
 def test_a_401_fails_at_once(w, agent):
     first = []
 
@@ -128,6 +134,9 @@ def talk(w, agent, tier):
     with ModelServer(agent.script) as model:
         command = w.command("run", *prepare(w, agent, model), "--", agent.name, tier=tier)
         with Terminal(w, command) as terminal:
+            terminal.see(agent.prompt)
+            # A first-run question can come a moment after the prompt.
+            time.sleep(1.5)
             terminal.see(agent.prompt)
             terminal.say("Please edit the notes.")
             # A title for the chat is DONE too.
