@@ -78,10 +78,10 @@ static bool check_port(const struct ifaddrs *own, uint16_t port, struct atl_erro
 	    !check_address((union address){ .v6.sin6_family = AF_INET6 }, port, err))
 		return false;
 	for (; own; own = own->ifa_next) {
-		union address address = { .any.sa_family = own->ifa_addr ? own->ifa_addr->sa_family : AF_UNSPEC };
-
-		if (address.any.sa_family != AF_INET && address.any.sa_family != AF_INET6)
+		if (!own->ifa_addr || (own->ifa_addr->sa_family != AF_INET && own->ifa_addr->sa_family != AF_INET6))
 			continue;
+		union address address = { .any.sa_family = own->ifa_addr->sa_family };
+
 		memcpy(&address, own->ifa_addr, length_of(&address));
 		if (!check_address(address, port, err))
 			return false;

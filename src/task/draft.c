@@ -128,14 +128,6 @@ static bool set_history(struct atl_task *draft, const char *text, struct atl_err
 	return true;
 }
 
-static struct atl_ports *ports_under(struct atl_task *draft, const char *key)
-{
-	return atl_streq(key, "ports")	   ? &draft->ports
-	       : atl_streq(key, "listen")  ? &draft->listen
-	       : atl_streq(key, "publish") ? &draft->publish
-					   : NULL;
-}
-
 bool atl_task_add(struct atl_task *draft, const char *key, const char *value, const char *base,
 		  const struct atl_project *project, struct atl_error *err)
 {
@@ -160,8 +152,10 @@ bool atl_task_add(struct atl_task *draft, const char *key, const char *value, co
 		return atl_hosts_add(draft, value, project, err);
 	if (atl_streq(key, "tools"))
 		return atl_tools_add(&draft->tools, value, err);
-	if (ports_under(draft, key))
-		return atl_ports_add(ports_under(draft, key), value, err);
+	if (atl_streq(key, "ports"))
+		return atl_ports_add(&draft->ports, value, err);
+	if (atl_streq(key, "listen") || atl_streq(key, "publish"))
+		return atl_ports_add(atl_streq(key, "listen") ? &draft->listen : &draft->publish, value, err);
 	if (atl_streq(key, "agent") || atl_streq(key, "model")) {
 		atl_replace(atl_streq(key, "agent") ? &draft->agent : &draft->model, atl_strdup(value));
 		return *value || atl_fail(err, ATL_E_INPUT, "the %s needs a name", key);
