@@ -95,9 +95,10 @@ struct atl_plan {
 	ATL_VEC(struct atl_link) links;		 /* other names of readable paths */
 	struct atl_list protect;		 /* in the copy, from its root */
 	struct atl_ports ports, listen, publish; /* as in the task; on macOS, listen has the published ones too */
-	bool any_listen;       /* on macOS: while signing in, it may listen on any port, but connect to no more */
-	struct atl_list hosts; /* that the proxy admits */
-	uint16_t door;	       /* the porter's port, or 0 */
+	bool any_listen;	   /* on macOS: while signing in, it may listen on any port, but connect to no more */
+	struct atl_list hosts;	   /* that the proxy admits */
+	uint16_t door;		   /* the porter's port, or 0 */
+	struct atl_ports reserved; /* on the machine's loopback, it may not listen on these */
 	struct atl_list argv, env;
 	int64_t seconds;
 	struct atl_budget budget;

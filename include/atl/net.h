@@ -41,6 +41,8 @@ bool atl_net_add_route(const struct atl_route **out, struct atl_net *net, const 
 char *atl_route_url(const struct atl_net *net, const struct atl_route *route);
 /* Adds a route for each of the task's secrets, its budgets, and the prices. Call it once any agent's route is there. */
 bool atl_net_add_task(struct atl_net *net, const struct atl_task *task, struct atl_error *err);
+/* The ports of this machine on which the job must not listen. */
+void atl_net_reserved_ports(struct atl_ports *out, const struct atl_net *net);
 /* Sets the variables of those secrets in the job. */
 void atl_net_set_secrets(struct atl_plan *plan, const struct atl_net *net, const struct atl_task *task);
 /* Sets the variables that lead programs to the proxy and the channel. It may write files in the job's shims folder. */

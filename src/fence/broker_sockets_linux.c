@@ -197,14 +197,21 @@ static long connect_socket(const struct atl_call *call)
 	return result;
 }
 
-/* Sharing a port with one of the user's servers would take its connections. */
+/* Sharing a port with one of the user's servers would take its connections. So would standing in for one that is down.
+ */
+static bool is_taken(const struct atl_broker *broker, const struct address *address)
+{
+	return atl_ports_have(&broker->plan->reserved, (uint16_t)port_of(address)) ||
+	       (atl_port_listeners(broker, port_of(address)) & ATL_PORT_FOREIGN);
+}
+
 static long start_server(const struct atl_broker *broker, int fd, int backlog)
 {
 	struct address before = own_address(fd);
 
 	if (!broker->policy.shared || (before.any.sa_family != AF_INET && before.any.sa_family != AF_INET6))
 		return atl_result(listen(fd, backlog));
-	if (atl_port_listeners(broker, port_of(&before)) & ATL_PORT_FOREIGN)
+	if (is_taken(broker, &before))
 		return -EADDRINUSE;
 	long problem = tie_to_loopback(fd);
 
@@ -214,7 +221,7 @@ static long start_server(const struct atl_broker *broker, int fd, int backlog)
 	if (problem || port_of(&after) == port_of(&before))
 		return problem;
 	/* It had no port, or another thread has just given it one. */
-	if (!(atl_port_listeners(broker, port_of(&after)) & ATL_PORT_FOREIGN))
+	if (!is_taken(broker, &after))
 		return 0;
 	shutdown(fd, SHUT_RDWR);
 	return -EADDRINUSE;

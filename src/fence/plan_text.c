@@ -42,6 +42,7 @@ void atl_plan_text(struct atl_buf *out, const struct atl_plan *plan)
 	add_ports(out, "port", &plan->ports);
 	add_ports(out, "listen", &plan->listen);
 	add_ports(out, "publish", &plan->publish);
+	add_ports(out, "reserved", &plan->reserved);
 	if (plan->door)
 		atl_buf_addf(out, "door %u\n", (unsigned)plan->door);
 	add_lines(out, "host", &plan->hosts);

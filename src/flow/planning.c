@@ -107,6 +107,21 @@ static void set_budget(struct atl_plan *plan, const struct atl_task *task)
 			*limits[i] = (uint64_t)task->limits[i] * (i == ATL_MAX_PROCESSES ? 1 : 1000000);
 }
 
+static bool check_reserved(const struct atl_plan *plan, struct atl_error *err)
+{
+	for (size_t i = 0; i < plan->reserved.len; i++) {
+		uint16_t port = plan->reserved.at[i];
+
+		if (!atl_ports_have(&plan->listen, port) && !atl_ports_have(&plan->publish, port))
+			continue;
+		atl_error_set(err, ATL_E_INPUT,
+			      "the job cannot have port %u: atl sends your key, or your proxy's password, to that port",
+			      (unsigned)port);
+		return atl_next(err, "Give the job's server another port.");
+	}
+	return true;
+}
+
 static bool set_network(struct atl_plan *plan, const struct atl_task *task, const struct atl_net *net,
 			struct atl_error *err)
 {
@@ -117,8 +132,12 @@ static bool set_network(struct atl_plan *plan, const struct atl_task *task, cons
 	plan->publish = task->publish;
 	plan->door = net->door;
 	atl_list_extend(&plan->hosts, &net->hosts);
-	if (net->door)
+	if (net->door) {
 		atl_plan_add_shims(plan);
+		atl_net_reserved_ports(&plan->reserved, net);
+	}
+	if (!check_reserved(plan, err))
+		return false;
 	for (size_t i = 0; i < task->ports.len; i++) {
 		if (atl_ports_have(&task->listen, task->ports.at[i]) ||
 		    atl_ports_have(&task->publish, task->ports.at[i])) {

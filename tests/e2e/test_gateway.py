@@ -352,3 +352,26 @@ def test_what_cannot_be_held_is_refused_before_the_start(w):
     ]:
         result = w.sh("echo ran", *options, env={"TOKEN": KEY, **env}, code=125)
         assert words in result.err and KEY not in result.err and not result.out, result
+
+
+def test_a_job_cannot_stand_in_for_an_upstream_that_is_down(w):
+    with ModelServer([]) as gone:
+        port = int(gone.url.rsplit(":", 1)[1])
+    script = f"""
+import os, socket
+try:
+    server = socket.create_server(("127.0.0.1", {port})); server.settimeout(0.3)
+    client = socket.create_connection(("127.0.0.1", int(os.environ["TOKEN_URL"].split("/")[2].split(":")[1])))
+    client.sendall(f"GET /TOKEN/x HTTP/1.1\\r\\nHost: x\\r\\nx-api-key: {{os.environ['TOKEN']}}\\r\\n\\r\\n".encode())
+    print(server.accept()[0].recv(9999))
+except OSError as error:
+    print("refused:", error)
+"""
+    secret = ["--secret", f"TOKEN=http://127.0.0.1:{port}"]
+    assert w.atl("run", *secret, "--", PYTHON, "-c", script, env={"TOKEN": KEY}).out.startswith("refused:")
+    for option in ["--listen", "--publish"]:
+        error = w.job("true", *secret, option, str(port), env={"TOKEN": KEY}, code=125).json["error"]
+        assert f"cannot have port {port}" in error["message"]
+        proxied = {"https_proxy": f"http://me:made-up@localhost:{port}"}
+        w.sh("true", "--allow-host", "example.org", option, str(port), env=proxied, code=125)
+        w.sh("true", "--allow-host", "example.org", option, str(port))
