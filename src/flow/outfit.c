@@ -19,10 +19,25 @@ static bool has_model_route(const struct atl_net *net)
 	return false;
 }
 
-/* Without the gateway only hooks see steps, and nothing sees tokens. */
-static bool check_step_budget(const struct atl_outfit *o, const struct atl_task *task, struct atl_error *err)
+/* An agent under a login talks to its model past the gateway, whatever else the job has a route for. */
+static bool is_metered(const struct atl_outfit *o)
 {
-	if (!task->limits[ATL_MAX_STEPS] || o->net.routes.len || (o->agent && atl_agent_has_hook(o->agent)))
+	atl_autojson *agent = o->agent ? atl_agent_record(o->agent) : NULL;
+
+	return o->net.routes.len && !atl_streq(atl_json_text(agent, "access"), "login");
+}
+
+/* Without the gateway only hooks see steps, and nothing sees tokens. */
+static bool check_budgets(const struct atl_outfit *o, const struct atl_task *task, struct atl_error *err)
+{
+	if (is_metered(o))
+		return true;
+	if (task->limits[ATL_MAX_TOKENS] || task->limits[ATL_MAX_CENTS]) {
+		atl_error_set(err, ATL_E_UNSUPPORTED,
+			      "no model is reached through the gateway, so a budget of tokens or cost cannot be held");
+		return atl_next(err, "Run an agent with an API key, or give the program one with --secret NAME=URL.");
+	}
+	if (!task->limits[ATL_MAX_STEPS] || (o->agent && atl_agent_has_hook(o->agent)))
 		return true;
 	atl_error_set(err, ATL_E_UNSUPPORTED, "nothing can count this job's steps, so its budget cannot be held");
 	return atl_next(err, "Run an agent that `atl agents` lists, or use --timeout.");
@@ -38,7 +53,7 @@ bool atl_outfit_begin(struct atl_outfit *o, enum atl_tier tier, const struct atl
 	return atl_gates_publish(&o->gates, tier, &task->publish, err) &&
 	       (!o->served || atl_gates_open_door(&o->net.door, &o->gates, tier, task, err)) &&
 	       (!task->agent || atl_agent_begin(&o->agent, &o->net, task, store, &job->project, err)) &&
-	       atl_net_add_task(&o->net, task, err) && check_step_budget(o, task, err);
+	       atl_net_add_task(&o->net, task, err) && check_budgets(o, task, err);
 }
 
 static bool note_refusal(void *context, const struct atl_refusal *refusal, struct atl_error *err)
@@ -120,17 +135,17 @@ void atl_outfit_describe(const struct atl_outfit *o, const struct atl_task *task
 	if (atl_streq(atl_json_text(o->job->agent, "access"), "login"))
 		add_limit(limits, "login", "cannot read the agent's own login", "not held");
 	if (task->limits[ATL_MAX_TOKENS])
-		add_limit(limits, "tokens", "stays within its tokens", "gateway");
+		add_limit(limits, "tokens", "uses at most its tokens through the gateway", "gateway");
 	if (task->limits[ATL_MAX_CENTS])
-		add_limit(limits, "cost", "stays within its cost", "gateway");
+		add_limit(limits, "cost", "spends at most its budget through the gateway", "gateway");
 	if (task->limits[ATL_MAX_STEPS])
-		add_limit(limits, "steps", "stays within its steps", o->net.routes.len ? "gateway" : "hook");
+		add_limit(limits, "steps", "stays within its steps", is_metered(o) ? "gateway" : "hook");
 }
 
 static void note_usage(const struct atl_outfit *o, const struct atl_spending *spent)
 {
 	cJSON *usage = o->job->usage = atl_json_object();
-	bool measured = has_model_route(&o->net) || spent->requests;
+	bool measured = is_metered(o) && (has_model_route(&o->net) || spent->requests);
 	int64_t steps = measured ? spent->steps : o->agent ? atl_agent_steps(o->agent) : 0;
 
 	atl_json_put_bool(usage, "measured", measured);

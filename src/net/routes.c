@@ -105,16 +105,12 @@ static bool add_secret(struct atl_net *net, struct atl_list *taken, const char *
 	return atl_net_add_route(&route, net, name, url + (*url == '='), value, model, err);
 }
 
-static bool refuse_without_route(const struct atl_task *task, struct atl_error *err)
+static bool check_tools(const struct atl_net *net, struct atl_error *err)
 {
-	if (task->limits[ATL_MAX_TOKENS] || task->limits[ATL_MAX_CENTS])
-		atl_error_set(err, ATL_E_UNSUPPORTED,
-			      "no model is reached through the gateway, so a budget of tokens or cost cannot be held");
-	else if (task->tools.len)
-		atl_error_set(err, ATL_E_UNSUPPORTED,
-			      "no model is reached through the gateway, so there is no provider's tool to grant");
-	else
+	if (!net->tools.len || net->routes.len)
 		return true;
+	atl_error_set(err, ATL_E_UNSUPPORTED,
+		      "no model is reached through the gateway, so there is no provider's tool to grant");
 	return atl_next(err, "Run an agent with an API key, or give the program one with --secret NAME=URL.");
 }
 
@@ -131,7 +127,7 @@ bool atl_net_add_task(struct atl_net *net, const struct atl_task *task, struct a
 	net->allowance = (struct atl_spending){ .input_tokens = task->limits[ATL_MAX_TOKENS],
 						.steps = task->limits[ATL_MAX_STEPS],
 						.usd_micros = task->limits[ATL_MAX_CENTS] * MICROS_IN_A_CENT };
-	return net->routes.len ? atl_prices_load(&net->prices, err) : refuse_without_route(task, err);
+	return check_tools(net, err) && (!net->routes.len || atl_prices_load(&net->prices, err));
 }
 
 /* After any that the user has passed. */
