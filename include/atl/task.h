@@ -103,6 +103,9 @@ char *atl_task_path(const struct atl_store *store, const char *fingerprint);
 /* The goal, or else the command. */
 char *atl_task_title(const struct atl_task *task);
 
+/* True if a task was locked from this file of the project. `heads` is the project's area called "tasks". */
+bool atl_task_is_source(int heads, const char *path);
+
 /* The newest version of one of a project's tasks. */
 struct atl_task_head {
 	struct atl_task task;

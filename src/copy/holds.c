@@ -8,6 +8,7 @@ struct judge {
 	const struct atl_manifest *manifest;
 	struct atl_rules rules;
 	struct atl_speller *original;
+	int task_heads;
 	/* Folded and sorted: the changed paths that are or were links, and those that git would take for its objects.
 	 */
 	struct atl_list links, object_dirs;
@@ -91,8 +92,11 @@ static const char *link_risk(const struct judge *j, const char *path, char *targ
 	return atl_path_base(path)[0] == '.' ? "a link in the place of settings" : NULL;
 }
 
-static const char *name_risk(const struct judge *j, const struct atl_delta *delta, struct atl_standing standing)
+static const char *name_risk(const struct judge *j, const struct atl_delta *delta, const char *listed,
+			     struct atl_standing standing)
 {
+	if (is_called(delta->path, "task.json") || atl_task_is_source(j->task_heads, listed))
+		return "it is a task file, which decides what later jobs may reach";
 	if (atl_patterns_cover(&j->rules.sets[ATL_DEFAULT_RISKY], delta->path, delta->new.type != ATL_FILE))
 		return "it can run by itself on your machine";
 	atl_each (dir, &j->manifest->hook_dirs) {
@@ -170,7 +174,7 @@ static bool classify(const struct judge *j, struct atl_delta *delta, struct atl_
 	bool protect = standing.protect || is_under_protected(j->manifest, listed) ||
 		       (delta->new.type == ATL_LINK &&atl_rules_judge(&j->rules, delta->path, true).protect);
 	const char *shadow = shadowing(j->manifest, delta, listed);
-	const char *named_risk = delta->new.type == ATL_ABSENT ? NULL : name_risk(j, delta, standing);
+	const char *named_risk = delta->new.type == ATL_ABSENT ? NULL : name_risk(j, delta, listed, standing);
 	const char *risk = named_risk;
 
 	if (!risk && !content_risk(&risk, j, delta, standing, err))
@@ -238,7 +242,11 @@ static void hold_twins_together(struct atl_change *change)
 bool atl_classify(struct atl_change *change, struct atl_manifest *manifest, const struct atl_copy *copy,
 		  struct atl_speller *original, struct atl_error *err)
 {
-	struct judge j = { .change = change, .manifest = manifest, .original = original };
+	atl_autoclose int heads = -1;
+
+	if (!atl_project_area(&heads, copy->store, copy->project, "tasks", err))
+		return false;
+	struct judge j = { .change = change, .manifest = manifest, .original = original, .task_heads = heads };
 	bool ok = true;
 
 	atl_each (delta, &change->deltas) {

@@ -213,6 +213,18 @@ static char *source_name(const char *file, const struct atl_project *project)
 	return atl_strdup(below ? below : real);
 }
 
+static char *head_name(struct atl_hex digest)
+{
+	return atl_format("%.32s.json", digest.text);
+}
+
+bool atl_task_is_source(int heads, const char *path)
+{
+	atl_autofree char *name = head_name(atl_sha256_hex(path, strlen(path)));
+
+	return atl_exists(heads, name);
+}
+
 bool atl_task_lock(struct atl_task *out, bool *fresh, const struct atl_task *draft, const char *file,
 		   const struct atl_store *store, const struct atl_project *project, struct atl_error *err)
 {
@@ -222,8 +234,7 @@ bool atl_task_lock(struct atl_task *out, bool *fresh, const struct atl_task *dra
 	atl_autofree char *source = source_name(file, project);
 	struct atl_hex content = content_digest(draft);
 	/* A task made from options has no source but its content. */
-	atl_autofree char *name =
-		atl_format("%.32s.json", (source ? atl_sha256_hex(source, strlen(source)) : content).text);
+	atl_autofree char *name = head_name(source ? atl_sha256_hex(source, strlen(source)) : content);
 	int64_t order;
 
 	if (draft->lists[ATL_COMMAND].len ? !*draft->lists[ATL_COMMAND].at[0] : !draft->agent) {

@@ -123,3 +123,12 @@ def test_only_build_output_is_an_empty_job_unless_the_task_names_it(w):
     assert "nothing to keep" in w.atl("keep").out and not (w.project / "out").exists()
     result = w.job(script, "--change", "out/")
     assert result.job["state"] == "waiting" and held(result) == {"out/report": None}
+
+
+def test_a_task_file_is_risky(w):
+    w.write({"jobs/nightly.json": '{"command": ["true"]}', "jobs/data.json": "{}"})
+    w.atl("lock", "jobs/nightly.json")
+    job = w.job("for file in jobs/nightly.json jobs/data.json task.json; do echo >> $file; done")
+    assert {path: entry["held"] for path, entry in job.files.items()} == {
+        "jobs/nightly.json": "risky", "task.json": "risky", "jobs/data.json": None,
+    }
