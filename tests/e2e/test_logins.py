@@ -167,3 +167,10 @@ def test_signing_in_reaches_only_the_provider_and_hears_the_browser(w):
             done = w.finish(process)
         assert done.out.split()[:3] == ["code", "200", "403"] and "refused while signing in" in done.err
         assert select.select([provider, other], [], [], 0)[0] == [provider]
+
+
+def test_another_secret_does_not_make_a_login_metered(signed):
+    secret = ["--secret", "TOKEN=https://example.org"]
+    refusal = run(signed, "true", "--json", *secret, "--max-cents", "1", env={"TOKEN": "made-up"}, code=125)
+    assert "cannot be held" in refusal.json["error"]["message"]
+    assert run(signed, "true", "--json", *secret, env={"TOKEN": "made-up"}).job["usage"]["measured"] is False
