@@ -28,6 +28,7 @@ struct atl_net {
 	bool own_loopback; /* nobody does, so the proxy asks for no pass */
 	struct atl_list hosts;
 	struct atl_list tools; /* that a provider may run */
+	bool tools_by_setting; /* the agent's own settings grant them, so they need no route */
 	ATL_VEC(struct atl_route) routes;
 	struct atl_spending allowance; /* of input_tokens, for all tokens; of steps; and of usd_micros. 0 is no limit */
 	cJSON *prices;

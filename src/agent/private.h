@@ -8,6 +8,8 @@
 
 /* An error names the line. */
 bool atl_profile_check(const cJSON *profile, struct atl_error *err);
+/* True if a template that applies to the task uses this value. */
+bool atl_profile_uses(const struct atl_agent *agent, const struct atl_task *draft, const char *name);
 
 /* A tool server that the task admits, as the settings that name it have it. */
 struct atl_server {

@@ -16,6 +16,7 @@ bool atl_agent_begin(struct atl_agent_run **out, struct atl_net *net, const stru
 	    !atl_pin_take(&run->pin, &run->agent, command->len ? command->at[0] : NULL, store, project, err))
 		return false;
 	run->account.rules = atl_json_get(run->agent.profile, "events");
+	net->tools_by_setting = atl_profile_uses(&run->agent, task, "tools");
 	atl_own_survey(run);
 	return atl_servers_find(run, err) && atl_access_choose(run, net, err);
 }

@@ -28,7 +28,7 @@ static bool recognise(struct atl_task *draft, const struct atl_store *store, con
 	return true;
 }
 
-static bool uses(const struct atl_agent *agent, const struct atl_task *draft, const char *name)
+bool atl_profile_uses(const struct atl_agent *agent, const struct atl_task *draft, const char *name)
 {
 	const char *parts[] = { "env", "files", draft->lists[ATL_COMMAND].len ? "command" : "headless" };
 
@@ -60,11 +60,12 @@ static bool check_wishes(const struct atl_agent *agent, const struct atl_task *d
 		return atl_next(err, "Write `atl run --agent %s \"GOAL\"`, or talk to it with `atl run -- %s`.", name,
 				name);
 	}
-	if (draft->model && !uses(agent, draft, "model") && !uses(agent, draft, "own_model")) {
+	if (draft->model && !atl_profile_uses(agent, draft, "model") && !atl_profile_uses(agent, draft, "own_model")) {
 		atl_error_set(err, ATL_E_UNSUPPORTED, "the profile of %s does not say how to choose a model", name);
 		return atl_next(err, "Leave out --model.");
 	}
-	if (draft->lists[ATL_MCP].len && !(atl_json_get(agent->profile, "mcp") && uses(agent, draft, "mcp"))) {
+	if (draft->lists[ATL_MCP].len &&
+	    !(atl_json_get(agent->profile, "mcp") && atl_profile_uses(agent, draft, "mcp"))) {
 		atl_error_set(err, ATL_E_UNSUPPORTED, "the profile of %s does not say how to start a tool server",
 			      name);
 		return atl_next(err, "Leave out --mcp.");
