@@ -88,6 +88,12 @@ bool atl_task_write_starter(const char *path, struct atl_error *err);
 /* Refuses a base URL to which a key must not be sent. The error does not quote it, since it may hold a password. */
 bool atl_upstream_check(const char *url, struct atl_error *err);
 
+/*
+ * The environment for one of the user's tools that runs unfenced: no variable, and no folder on PATH, that leads
+ * through the project, which may be NULL. False if the tool is in none of the folders that are left.
+ */
+bool atl_outside_environment(struct atl_list *out, const char *tool, const char *project);
+
 /* Locked tasks. */
 
 /*

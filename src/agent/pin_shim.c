@@ -39,30 +39,31 @@ static const char *manager_of(const char *found, const char *real, const char *h
 }
 
 /* It runs in the home folder, since a project's own files would otherwise choose the program. */
-static _Noreturn void become_manager(const char *manager, const char *name, int output)
+static _Noreturn void become_manager(const char *manager, const char *name, char **env, int output)
 {
 	atl_autofree char *home = atl_home();
 	int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
 
-	unsetenv("PWD");
 	if (chdir(home ? home : "/") == 0 && dup2(nothing, 0) == 0 && dup2(output, 1) == 1 && dup2(nothing, 2) == 2)
-		execl(manager, manager, "which", name, (char *)NULL);
+		execle(manager, manager, "which", name, (char *)NULL, env);
 	_exit(127);
 }
 
-static char *ask_manager(const char *manager, const char *name)
+static char *ask_manager(const char *manager, const char *name, const char *project)
 {
+	ATL_AUTO(atl_list) env = { 0 };
 	char answer[ATL_MAX_PATH] = "";
 	int64_t until = atl_ticks_ms() + PATIENCE_MS, left;
 	int ends[2];
 
+	atl_outside_environment(&env, atl_path_base(manager), project);
 	if (atl_os_pipe(ends) < 0)
 		return NULL;
 	atl_autoclose int from = ends[0], to = ends[1];
 	pid_t child = fork();
 
 	if (!child)
-		become_manager(manager, name, to);
+		become_manager(manager, name, env.at, to);
 	if (child < 0)
 		return NULL;
 	atl_close(&to);
@@ -111,7 +112,7 @@ bool atl_pin_unshim(char **out, const char *found, const char *project, struct a
 	atl_autofree char *folders = atl_format("%s:%s", getenv("PATH") ? getenv("PATH") : "", beside);
 	atl_autofree char *program = atl_pin_search(manager, folders, project);
 
-	*out = program ? ask_manager(program, atl_path_base(found)) : NULL;
+	*out = program ? ask_manager(program, atl_path_base(found), project) : NULL;
 	if (*out)
 		return true;
 	atl_error_set(err, ATL_E_INPUT, "%s is a shim of %s, which does not say what program it stands for", found,

@@ -12,28 +12,21 @@ extern char **environ; /* NOLINT(readability-redundant-declaration): macOS decla
 
 static bool is_in(const char *path, const char *project)
 {
-	atl_autofree char *real = atl_path_resolve(path);
-
-	return real && atl_path_below(real, project);
+	return project && atl_path_leads_through(project, path);
 }
 
-/* PATH without the folders that are in the project or whose tool leads there. NULL if the tool is in no other. */
-static char *outside_path(const char *tool, const char *project)
+/* A link that the user made to one of the project's programs matters only if the tool may call that name. */
+static bool offers_project(const char *folder, const char *tool, const char *project)
 {
-	ATL_AUTO(atl_buf) kept = { 0 };
-	atl_autofree char *path = atl_strdup(getenv("PATH") ? getenv("PATH") : "");
-	bool found = false;
+	const char *const called[] = { tool, "sh", "bash", "node", "rustup", "awk", "grep", "sed", "tr" };
 
-	atl_buf_adds(&kept, "PATH=");
-	for (char *rest = path, *folder; (folder = atl_split(&rest, ':'));) {
-		atl_autofree char *program = atl_path_join(folder, tool);
+	for (size_t i = 0; i < ATL_COUNT(called); i++) {
+		atl_autofree char *program = atl_path_join(folder, called[i]);
 
-		if (folder[0] != '/' || is_in(folder, project) || is_in(program, project))
-			continue;
-		atl_buf_addf(&kept, "%s:", folder);
-		found = found || access(program, X_OK) == 0;
+		if (is_in(program, project))
+			return true;
 	}
-	return found ? atl_format("%s/usr/bin:/bin", kept.data) : NULL;
+	return false;
 }
 
 /* Such as PYTHONPATH, or NODE_OPTIONS with a script to load. */
@@ -45,10 +38,32 @@ static bool leads_into(const char *variable, const char *project)
 	for (char *word = strtok_r(copy, "=: \"'", &rest); word; word = strtok_r(NULL, "=: \"'", &rest))
 		if (*word == '/' && is_in(word, project))
 			return true;
-	return strstr(variable, project) && strchr(project, ' ');
+	return project && strstr(variable, project) && strchr(project, ' ');
 }
 
-_Noreturn static void become_tool(int output, const char *script, char **env)
+bool atl_outside_environment(struct atl_list *out, const char *tool, const char *project)
+{
+	ATL_AUTO(atl_buf) kept = { 0 };
+	atl_autofree char *path = atl_strdup(getenv("PATH") ? getenv("PATH") : "");
+	bool found = false;
+
+	for (char *rest = path, *folder; (folder = atl_split(&rest, ':'));) {
+		atl_autofree char *program = atl_path_join(folder, tool);
+
+		if (folder[0] != '/' || offers_project(folder, tool, project))
+			continue;
+		atl_buf_addf(&kept, "%s:", folder);
+		found = found || access(program, X_OK) == 0;
+	}
+	atl_list_take(out, atl_format("PATH=%s/usr/bin:/bin", atl_buf_text(&kept)));
+	for (char **variable = environ; *variable; variable++)
+		if (!atl_starts_with(*variable, "PATH=") && !atl_starts_with(*variable, "PWD=") &&
+		    !leads_into(*variable, project))
+			atl_list_add(out, *variable);
+	return found;
+}
+
+_Noreturn static void become_tool(int output, const char *script, const char *project, char **env)
 {
 	int nothing = open("/dev/null", O_RDWR);
 
@@ -56,7 +71,7 @@ _Noreturn static void become_tool(int output, const char *script, char **env)
 	signal(SIGPIPE, SIG_DFL);
 	if (setsid() >= 0 && chdir("/") == 0 && dup2(output, STDOUT_FILENO) >= 0 && dup2(nothing, STDIN_FILENO) >= 0 &&
 	    dup2(nothing, STDERR_FILENO) >= 0)
-		execle("/bin/sh", "sh", "-ec", script, (char *)NULL, env);
+		execle("/bin/sh", "sh", "-ec", script, "sh", project, (char *)NULL, env);
 	_exit(ATL_EXIT_FAILED);
 }
 
@@ -90,23 +105,18 @@ static bool await_end(int *status, pid_t pid, int64_t until)
 bool atl_ask_tool(struct atl_buf *out, const char *tool, const char *script, const char *project, struct atl_error *err)
 {
 	ATL_AUTO(atl_list) env = { 0 };
-	char *path = outside_path(tool, project);
 	int64_t until = atl_ticks_ms() + (int64_t)PATIENCE_S * 1000;
 	int ends[2], status = 0;
 
-	if (!path)
+	if (!atl_outside_environment(&env, tool, project))
 		return atl_fail(err, ATL_E_INPUT, "there is none on PATH, outside the project");
-	atl_list_take(&env, path);
-	for (char **variable = environ; *variable; variable++)
-		if (!atl_starts_with(*variable, "PATH=") && !leads_into(*variable, project))
-			atl_list_add(&env, *variable);
 	if (atl_os_pipe(ends) < 0)
 		return atl_fail_errno(err, ATL_E_IO, "cannot make a pipe");
 	atl_autoclose int answer = ends[0];
 	pid_t pid = fork();
 
 	if (!pid)
-		become_tool(ends[1], script, env.at);
+		become_tool(ends[1], script, project, env.at);
 	atl_close(&ends[1]);
 	if (pid < 0)
 		return atl_fail_errno(err, ATL_E_IO, "cannot start it");

@@ -22,7 +22,7 @@ bool atl_hosts_add(struct atl_task *draft, const char *text, const struct atl_pr
 bool atl_hosts_admit(struct atl_task *draft, const struct atl_host *host, struct atl_error *err);
 /* presets.c */
 bool atl_preset_add(struct atl_task *draft, const char *name, const struct atl_project *project, struct atl_error *err);
-/* ask_tool.c: gives the output of a shell script that uses the tool. */
+/* ask_tool.c: gives the output of a shell script that uses the tool. Its $1 is the project. */
 bool atl_ask_tool(struct atl_buf *out, const char *tool, const char *script, const char *project,
 		  struct atl_error *err);
 /* keys.c: adds NAME=URL. */

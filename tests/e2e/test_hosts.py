@@ -48,8 +48,12 @@ def test_a_preset_runs_nothing_of_the_project(w):
     install(w.project / "bin", "npm", "echo https://project.test")
     (w.root / "links").mkdir()
     (w.root / "links/npm").symlink_to(w.project / "bin/npm")
-    env = install(w.root / "tools", "npm", 'echo "https://user.test$(pwd)${NODE_OPTIONS:+loaded}"')
-    env = {"PATH": f"bin:{w.project}/bin:{w.root}/links:{env['PATH']}", "NODE_OPTIONS": f"-r {w.project}/bin/npm"}
+    install(w.project / "bin", "sed", "echo project")
+    (w.root / "helpers").mkdir()
+    (w.root / "helpers/sed").symlink_to(w.project / "bin/sed")
+    env = install(w.root / "tools", "npm", 'echo "https://user.test$(pwd | sed s/x/x/)${NODE_OPTIONS:+loaded}"')
+    env = {"PATH": f"bin:{w.project}/bin:{w.root}/links:{w.root}/helpers:{env['PATH']}",
+           "NODE_OPTIONS": f"-r {w.project}/bin/npm"}
     assert "npm_config_registry=https://user.test/" in lock(w, "@npm", env=env)["env"]
 
 
@@ -73,6 +77,20 @@ def test_pip_gives_its_indexes_and_for_its_default_the_host_of_the_files(w):
     assert {"PIP_INDEX_URL=https://one.test/simple", "PIP_TRUSTED_HOST=two.test",
             "PIP_EXTRA_INDEX_URL=http://two.test/a http://three.test/b"} < set(task["env"])
     assert len(lock(w, "@pip", env={"PATH": "/usr/bin:/bin", "PIP_CONFIG_FILE": "/dev/null"})["network"]["hosts"]) == 2
+
+
+def test_pip_runs_no_site_code_and_no_pip_of_the_project(w):
+    env = {**w.env, "PATH": "/usr/bin:/bin"}
+    if subprocess.run(["python3", "-c", "import pip"], env=env, capture_output=True).returncode:
+        pytest.skip("this Python has no pip")
+    site = Path(subprocess.check_output(["python3", "-m", "site", "--user-site"], env=env, text=True).strip())
+    mark = w.root / "ran"
+    w.write({name: f"open('{mark}', 'w')" for name in ["usercustomize.py", "mine/__init__.py"]})
+    w.write({"editable.pth": str(w.project)}, site)
+    (site / "pip").symlink_to(w.project / "mine")
+    assert lock(w, "@pip", env=env)["network"]["hosts"] and not mark.exists()
+    subprocess.run(["python3", "-c", ""], env=env)
+    assert mark.exists()
 
 
 def test_go_gives_its_proxies_and_its_checksum_database(w):

@@ -155,6 +155,17 @@ def test_shims_are_seen_through(w):
     assert run(w).out == "behind\n"
 
 
+def test_a_shims_manager_runs_nothing_of_the_project(w):
+    add_profile(w)
+    real = install(w, "behind", "versions/1/fake")
+    install(w, text="#!/bin/sh\n# asdf-plugin: nodejs 22\n")
+    install(w, where="tools/asdf", text=f'#!/usr/bin/env sh\n[ -z "$LOAD" ] || . "$LOAD"\necho {real}\n')
+    w.write({"bin/sh": f"#!/bin/sh\n: > {w.root}/ran\n"})
+    (w.project / "bin/sh").chmod(0o755)
+    env = {"PATH": f"{w.project}/bin:{w.env['PATH']}", "LOAD": w.project / "bin/sh"}
+    assert w.atl("pin", "fake", "--json", env=env).json["files"] == str(real) and not (w.root / "ran").exists()
+
+
 def test_what_is_missing_or_malformed_is_named(w):
     add_profile(w)
     assert "not installed" in run(w, code=125).err
