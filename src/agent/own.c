@@ -20,6 +20,11 @@ char *atl_own_folder(const struct atl_agent_run *run)
 	return user && home ? atl_path_join(home, atl_json_text(user, "folder")) : NULL;
 }
 
+bool atl_own_is_swayed(const struct atl_agent_run *run, const char *path)
+{
+	return atl_path_leads_through(run->project->path, path) || atl_path_leads_through(run->store->path, path);
+}
+
 /* It waits for nothing that is not a regular file. */
 static bool read_regular(struct atl_buf *out, struct stat *st, const char *real, size_t most, struct atl_error *err)
 {
@@ -60,6 +65,10 @@ static void survey_settings(struct atl_agent_run *run, const char *folder, const
 		atl_list_take(&run->left_out, atl_format("%s (unreadable)", name));
 	if (!cJSON_IsObject(settings))
 		return;
+	if (atl_own_is_swayed(run, path)) {
+		atl_list_take(&run->left_out, atl_format("%s (leads into the project or atl's state)", name));
+		return;
+	}
 	atl_json_each (key, way) {
 		model = atl_json_get(holder ? model : settings, key->valuestring);
 		holder = holder ? holder : key;
@@ -114,7 +123,7 @@ static char *follow(const struct move *m, const char *name)
 	atl_autofree char *path = atl_path_join(m->folder, name);
 	atl_autofree char *real = atl_path_resolve(path);
 
-	if (real && (atl_path_below(real, m->run->project->path) || atl_path_below(real, m->run->store->path))) {
+	if (real && atl_own_is_swayed(m->run, path)) {
 		leave(m, name, "leads into the project or atl's state");
 		return NULL;
 	}

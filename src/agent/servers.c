@@ -89,6 +89,8 @@ static bool search_in(struct search *s, const char *folder, const char *source, 
 		atl_autofree char *path = folder ? atl_path_join(folder, name->valuestring) : NULL;
 		atl_autojson *settings = NULL;
 
+		if (path && !atl_streq(source, "project") && atl_own_is_swayed(s->run, path))
+			continue;
 		if (path && !atl_settings_read(&settings, path, err) && s->run->task->lists[ATL_MCP].len)
 			return false;
 		const cJSON *projects = atl_json_get(settings, atl_json_text(mcp, "by_project"));

@@ -129,6 +129,18 @@ def test_a_401_under_a_login_ends_the_job(w):
     assert job["outcome"] == "failed" and "atl login fake" in job["failure"]
 
 
+def test_a_link_in_the_project_brings_nothing_along(w):
+    w.write({"private/notes": "decoy", "private/config": "model = 'decoy'\n[servers.decoy]\ncommand = 'x'",
+             "dotfiles/notes": "open", ".fake/skills/": ""}, w.home)
+    for name, target in {"skills/mine": "private", "FAKE.md": "private/notes", "config.toml": "private/config"}.items():
+        (w.project / os.path.basename(name + "-link")).symlink_to(w.home / target)
+        (w.home / ".fake" / name).symlink_to(w.project / os.path.basename(name + "-link"))
+    (w.home / ".fake/skills/direct").symlink_to(w.home / "dotfiles")
+    result = w.atl("run", "--", "fake", 'echo "$MODEL"; cat ~/.fake/told ~/.fake/skills/*/notes')
+    assert result.out.endswith("open") and "decoy" not in result.out and "server decoy" not in result.err
+    assert "skills/mine (leads into the project" in result.err
+
+
 def test_what_cannot_be_honoured_is_refused(w):
     assert 'did you mean "claude"' in w.atl("run", "--agent", "cluade", "goal", code=125).err
     assert "needs a goal" in w.atl("run", "--agent", "fake", code=125).err
