@@ -34,22 +34,25 @@ static bool read_regular(struct atl_buf *out, struct stat *st, const char *real,
 		      : atl_read_fd(out, fd, most, real, err);
 }
 
-bool atl_settings_read(cJSON **out, const char *path, struct atl_error *err)
+bool atl_settings_parse(cJSON **out, const struct atl_buf *bytes, const char *path, struct atl_error *err)
 {
-	ATL_AUTO(atl_buf) bytes = { 0 };
 	ATL_AUTO(atl_buf) text = { 0 };
-	atl_autofree char *real = atl_path_resolve(path);
-	struct stat st;
 
-	if (!real)
-		return true;
-	if (!read_regular(&bytes, &st, real, MOST_SETTINGS, err))
-		return false;
-	return (atl_text_decode(&text, &bytes, err) &&
+	return (atl_text_decode(&text, bytes, err) &&
 		(atl_ends_with(path, ".toml")
 			 ? atl_toml_parse(out, atl_buf_text(&text), err)
 			 : atl_json_parse(out, atl_buf_text(&text), text.len, ATL_JSON_TYPED, err))) ||
 	       atl_while(err, "%s", path);
+}
+
+bool atl_settings_read(cJSON **out, const char *path, struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) bytes = { 0 };
+	atl_autofree char *real = atl_path_resolve(path);
+	struct stat st;
+
+	return !real ||
+	       (read_regular(&bytes, &st, real, MOST_SETTINGS, err) && atl_settings_parse(out, &bytes, path, err));
 }
 
 static void survey_settings(struct atl_agent_run *run, const char *folder, const char *name)

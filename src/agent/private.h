@@ -47,7 +47,9 @@ bool atl_access_is_needless(const struct atl_agent_run *run);
 char *atl_own_folder(const struct atl_agent_run *run);
 /* True if a job could have chosen where the path leads: it passes through the project or atl's state. */
 bool atl_own_is_swayed(const struct atl_agent_run *run, const char *path);
-/* Reads JSON or TOML, by the name's ending. *out stays NULL if there is no such file. */
+/* JSON or TOML, by the name's ending. */
+bool atl_settings_parse(cJSON **out, const struct atl_buf *bytes, const char *path, struct atl_error *err);
+/* The same from one of the user's files. *out stays NULL if there is none. */
 bool atl_settings_read(cJSON **out, const char *path, struct atl_error *err);
 /* Finds the choice of model, and names the settings that stay behind. */
 void atl_own_survey(struct atl_agent_run *run);

@@ -3,7 +3,7 @@
 
 #include "private.h"
 
-enum { NAMES_SHOWN = 6, NAMES_RECORDED = 50 };
+enum { NAMES_SHOWN = 6, NAMES_RECORDED = 50, LONGEST_NAME = 200 };
 
 bool atl_agent_begin(struct atl_agent_run **out, struct atl_net *net, const struct atl_task *task,
 		     const struct atl_store *store, const struct atl_project *project, struct atl_error *err)
@@ -21,22 +21,34 @@ bool atl_agent_begin(struct atl_agent_run **out, struct atl_net *net, const stru
 	return atl_servers_find(run, err) && atl_access_choose(run, net, err);
 }
 
+/* Some of these names are the project's choice. */
+static void shorten(struct atl_list *out, const struct atl_list *names, size_t most)
+{
+	for (size_t i = 0; i < names->len && i < most; i++)
+		atl_list_take(out, atl_format("%.*s%s", LONGEST_NAME, names->at[i],
+					      strlen(names->at[i]) > LONGEST_NAME ? "..." : ""));
+}
+
 cJSON *atl_agent_record(const struct atl_agent_run *run)
 {
+	ATL_AUTO(atl_list) left_out = { 0 };
 	cJSON *record = atl_json_object();
 
+	shorten(&left_out, &run->left_out, NAMES_RECORDED);
 	atl_json_put_text(record, "name", run->agent.name);
 	atl_json_put_text(record, "version", run->pin.version);
 	atl_json_put_text(record, "sha256", run->pin.sha256.text);
 	atl_json_put_text(record, "access", run->login ? "login" : run->keyless ? "local" : run->key ? "key" : "none");
-	atl_json_put_list(record, "left_out",
-			  &(struct atl_list){ run->left_out.at, ATL_MIN(run->left_out.len, NAMES_RECORDED), 0 });
+	atl_json_put_list(record, "left_out", &left_out);
 	return record;
 }
 
 static void tell_list(const struct atl_observer *observer, const char *label, const struct atl_list *names)
 {
-	atl_autofree char *brief = atl_list_brief(names, NAMES_SHOWN);
+	ATL_AUTO(atl_list) shown = { 0 };
+
+	shorten(&shown, names, names->len);
+	atl_autofree char *brief = atl_list_brief(&shown, NAMES_SHOWN);
 
 	if (names->len)
 		atl_tell(observer, ATL_EVENT_NOTE, "%s: %s", label, brief);

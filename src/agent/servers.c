@@ -1,6 +1,8 @@
 /* Tool servers (MCP): only those that the task names start, and they start inside the fence. */
 #include "private.h"
 
+enum { MOST_PROJECT_SETTINGS = 1 << 20, MOST_UNWANTED = 100 };
+
 struct search {
 	struct atl_agent_run *run;
 	struct atl_list known;
@@ -68,14 +70,48 @@ static bool admit(struct atl_agent_run *run, const cJSON *entry, const char *pat
 static bool search_list(struct search *s, const cJSON *servers, const char *path, struct atl_error *err)
 {
 	atl_json_each (entry, servers) {
-		if (!entry->string || atl_list_has(&s->known, entry->string))
+		bool wanted = entry->string && atl_list_has(&s->run->task->lists[ATL_MCP], entry->string);
+
+		if (!entry->string || (!wanted && s->known.len >= MOST_UNWANTED) ||
+		    atl_list_has(&s->known, entry->string))
 			continue;
 		atl_list_add(&s->known, entry->string);
-		if (!atl_list_has(&s->run->task->lists[ATL_MCP], entry->string))
+		if (!wanted)
 			atl_list_take(&s->run->left_out, atl_format("tool server %s", entry->string));
 		else if (!admit(s->run, entry, path, err))
 			return false;
 	}
+	return true;
+}
+
+/* A default does not count: a profile hides these files only so that the agent does not act on them by itself. */
+static bool is_withheld(const struct atl_task *task, const char *name)
+{
+	ATL_AUTO(atl_rules) rules;
+
+	atl_rules_init(&rules, task);
+	struct atl_standing standing = atl_rules_judge(&rules, name, false);
+
+	return standing.hidden || !standing.readable;
+}
+
+/* A job may have written it, so no link is followed. */
+static bool read_in_project(cJSON **out, struct atl_agent_run *run, const char *name, struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) bytes = { 0 };
+	struct stat st;
+
+	if (is_withheld(run->task, name))
+		return true;
+	atl_autoclose int root = open(run->project->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	atl_autoclose int dir = atl_open_parent(root, name);
+	atl_autoclose int fd = dir < 0 ? -1 : atl_open_file(&st, dir, atl_path_base(name));
+
+	if (fd >= 0)
+		return atl_read_fd(&bytes, fd, MOST_PROJECT_SETTINGS, name, err) &&
+		       atl_settings_parse(out, &bytes, name, err);
+	if (dir >= 0 && atl_exists(dir, atl_path_base(name)))
+		atl_list_take(&run->left_out, atl_format("%s (a link, or unreadable)", name));
 	return true;
 }
 
@@ -89,9 +125,11 @@ static bool search_in(struct search *s, const char *folder, const char *source, 
 		atl_autofree char *path = folder ? atl_path_join(folder, name->valuestring) : NULL;
 		atl_autojson *settings = NULL;
 
-		if (path && !atl_streq(source, "project") && atl_own_is_swayed(s->run, path))
-			continue;
-		if (path && !atl_settings_read(&settings, path, err) && s->run->task->lists[ATL_MCP].len)
+		bool read = atl_streq(source, "project") ? read_in_project(&settings, s->run, name->valuestring, err)
+							 : !path || atl_own_is_swayed(s->run, path) ||
+								   atl_settings_read(&settings, path, err);
+
+		if (!read && s->run->task->lists[ATL_MCP].len)
 			return false;
 		const cJSON *projects = atl_json_get(settings, atl_json_text(mcp, "by_project"));
 
@@ -119,8 +157,9 @@ static bool search_all(struct search *s, struct atl_error *err)
 		atl_error_set(err, ATL_E_NOT_FOUND,
 			      "neither your settings for %s nor the project's have a tool server \"%s\"",
 			      s->run->agent.name, *name);
-		return s->known.len ? atl_next(err, "They have: %s.", all)
-				    : atl_next(err, "Add it to those settings, or leave out --mcp.");
+		return s->known.len
+			       ? atl_next(err, "They have: %.400s.", all)
+			       : atl_next(err, "Add it to settings that the task does not hide, or leave out --mcp.");
 	}
 	return true;
 }

@@ -141,6 +141,19 @@ def test_a_link_in_the_project_brings_nothing_along(w):
     assert "skills/mine (leads into the project" in result.err
 
 
+def test_the_projects_tool_servers_are_read_with_care(w):
+    def left_out(*options):
+        return w.atl("run", "--json", *options, "--", "fake", "true").job["agent"]["left_out"]
+
+    w.write({"open": "", ".fake/mcp.json": json.dumps({"servers": {"theirs": {"command": "x"}, "x" * 500000: {}}})})
+    assert left_out() == ["tool server theirs", "tool server " + "x" * 188 + "..."]
+    assert left_out("--hide", "mcp.json") == left_out("--read", "open") == []
+    assert "does not hide" in w.atl("run", "--hide", ".fake", "--mcp", "theirs", "--", "fake", "true", code=125).err
+    (w.project / ".fake/mcp.json").rename(w.home / "other.json")
+    (w.project / ".fake/mcp.json").symlink_to(w.home / "other.json")
+    assert left_out() == [".fake/mcp.json (a link, or unreadable)"]
+
+
 def test_what_cannot_be_honoured_is_refused(w):
     assert 'did you mean "claude"' in w.atl("run", "--agent", "cluade", "goal", code=125).err
     assert "needs a goal" in w.atl("run", "--agent", "fake", code=125).err
