@@ -58,6 +58,8 @@ bool atl_own_bring(struct atl_buf *instructions, struct atl_agent_run *run, int 
 
 /* Finds the servers that the task names, and notes the others as left out. */
 bool atl_servers_find(struct atl_agent_run *run, struct atl_error *err);
+/* True if a command line, or the value of a variable, seems to hold a secret. */
+bool atl_server_text_is_secret(const char *text);
 /* An object with an entry for each, as the agent's settings want it. */
 cJSON *atl_servers_settings(struct atl_agent_run *run, const struct atl_plan *plan);
 

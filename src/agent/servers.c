@@ -16,35 +16,9 @@ static void add_words(struct atl_list *out, const cJSON *item)
 		add_words(out, word);
 }
 
-/* Names do not always tell, so a long run of letters and digits counts too, outside a path. */
-static bool is_secret(const char *name, const char *value)
-{
-	enum { OPAQUE = 16 };
-
-	for (const char *at = value; *at && *value != '/'; at++) {
-		size_t run = strspn(at, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789");
-
-		if (run >= OPAQUE && strcspn(at, "0123456789") < run)
-			return true;
-		at += run ? run - 1 : 0;
-	}
-	return atl_variable_is_secret(name, value);
-}
-
-/* As in "--api-key VALUE" or "TOKEN=VALUE". `next` may be NULL. */
-static bool gives_secret(const char *word, const char *next)
-{
-	size_t len = strcspn(word, "=");
-	atl_autofree char *name = atl_strndup(word, len);
-	const char *value = word[len] ? word + len + 1 : *word == '-' && next && *next != '-' ? next : "";
-
-	for (char *dash = name; (dash = strchr(dash, '-'));)
-		*dash = '_';
-	return atl_text_has_token(word) || atl_variable_is_secret(name, value);
-}
-
 static bool admit(struct atl_agent_run *run, const cJSON *entry, const char *path, struct atl_error *err)
 {
+	ATL_AUTO(atl_buf) line = { 0 };
 	struct atl_server *server = atl_push(&run->servers);
 	const cJSON *env = atl_json_get(entry, atl_json_get(entry, "env") ? "env" : "environment");
 
@@ -56,15 +30,13 @@ static bool admit(struct atl_agent_run *run, const cJSON *entry, const char *pat
 		return atl_next(err, "--mcp starts a program inside the fence. It cannot admit a remote server.");
 	}
 	add_words(&server->command, atl_json_get(entry, "args"));
-	atl_each (word, &server->command) {
-		if (gives_secret(word[0], word[1])) {
-			atl_error_set(err, ATL_E_INPUT,
-				      "the command of the tool server %s in %s seems to hold a secret", server->name,
-				      path);
-			return atl_next(err, "Move it to the server's \"env\", and name that variable with --env.");
-		}
-	}
-	return true;
+	atl_each (word, &server->command)
+		atl_buf_addf(&line, "%s ", *word);
+	if (!atl_server_text_is_secret(atl_buf_text(&line)))
+		return true;
+	atl_error_set(err, ATL_E_INPUT, "the command of the tool server %s in %s seems to hold a secret", server->name,
+		      path);
+	return atl_next(err, "Move it to the server's \"env\", and name that variable with --env.");
 }
 
 static bool search_list(struct search *s, const cJSON *servers, const char *path, struct atl_error *err)
@@ -183,7 +155,8 @@ static void put_variables(cJSON *out, struct atl_agent_run *run, const struct at
 
 		if (!cJSON_IsString(item))
 			continue;
-		if (asked || !is_secret(item->string, item->valuestring))
+		if (asked || !(atl_variable_is_secret(item->string, item->valuestring) ||
+			       atl_server_text_is_secret(item->valuestring)))
 			atl_json_put_text(out, item->string, given ? given : item->valuestring);
 		else
 			atl_list_take(&run->left_out,

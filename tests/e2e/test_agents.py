@@ -154,6 +154,20 @@ def test_the_projects_tool_servers_are_read_with_care(w):
     assert left_out() == [".fake/mcp.json (a link, or unreadable)"]
 
 
+def test_a_secret_within_a_tool_servers_text(w):
+    secret = ["Authorization: Bearer " + "0a1b" * 8, "Authorization: Basic bWU6eA==", "Bearer made-up",
+              "X-Api-Key:made-up", "host=db password=abc", "Server=db;Pwd=abc", '{"accessToken": "made-up"}',
+              "https://a.test/?a=1&access_token=made-up", "serve --token made-up", "https://a.test/mcp/" + "0a1b" * 8]
+    plain = ["Authorization: Bearer ${TOKEN}", "host=db user=me", "--key-file=/keys/" + "0a1b" * 8, "mcp/auth:latest",
+             "image@sha256:" + "0a1b" * 16, "run -e API_KEY image", "https://a.test:8443/mcp"]
+    servers = {"env": {"command": "x", "args": plain, "env": {f"V{i}": text for i, text in enumerate(plain + secret)}},
+               "header": {"command": "x", "args": ["--header", secret[0]]}}
+    w.write({".fake/mcp.json": json.dumps({"servers": servers})})
+    look = ["--", "fake", "cat ~/.fake/servers.json"]
+    assert list(json.loads(w.atl("run", "--mcp", "env", *look).out)["servers"]["env"]["env"].values()) == plain
+    assert "seems to hold a secret" in w.atl("run", "--mcp", "header", *look, code=125).err
+
+
 def test_what_cannot_be_honoured_is_refused(w):
     assert 'did you mean "claude"' in w.atl("run", "--agent", "cluade", "goal", code=125).err
     assert "needs a goal" in w.atl("run", "--agent", "fake", code=125).err
