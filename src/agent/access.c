@@ -29,14 +29,36 @@ static bool suits(const cJSON *key, const char *model)
 	return !model || !strchr(model, '/') || atl_starts_with(model, atl_json_text(key, "prefix"));
 }
 
-static const cJSON *find_key(const struct atl_agent_run *run, bool keyless)
+static bool is_named(const cJSON *key, const char *model)
+{
+	return model && atl_json_get(key, "prefix") && atl_starts_with(model, atl_json_text(key, "prefix"));
+}
+
+/* The first key that is set, and with `url` only among those for that variable. */
+static const cJSON *find_set_key(const struct atl_agent_run *run, const char *url)
+{
+	atl_json_each (key, atl_json_get(run->agent.profile, "keys"))
+		if (suits(key, run->model) && variable(key, "key") &&
+		    (url ? atl_streq(atl_json_text(key, "url"), url) : atl_json_get(key, "upstream") != NULL))
+			return key;
+	return NULL;
+}
+
+/* A base URL, or a provider in the model's name, says what the user wants. A key may just be lying about. */
+static const cJSON *find_meant_key(const struct atl_agent_run *run)
 {
 	atl_json_each (key, atl_json_get(run->agent.profile, "keys")) {
 		const char *url = variable(key, "url");
 
-		if (suits(key, run->model) &&
-		    (keyless ? is_local(url) : variable(key, "key") && (url || atl_json_get(key, "upstream"))))
+		if (!suits(key, run->model))
+			continue;
+		if (variable(key, "key") && (url || (is_named(key, run->model) && atl_json_get(key, "upstream"))))
 			return key;
+		if (is_local(url)) {
+			const cJSON *set = find_set_key(run, atl_json_text(key, "url"));
+
+			return set ? set : key;
+		}
 	}
 	return NULL;
 }
@@ -44,9 +66,29 @@ static const cJSON *find_key(const struct atl_agent_run *run, bool keyless)
 const char *atl_agent_key_variable(const struct atl_agent *agent)
 {
 	const struct atl_agent_run run = { .agent = *agent };
-	const cJSON *key = find_key(&run, false), *local = find_key(&run, true);
+	const cJSON *key = find_meant_key(&run);
 
-	return key ? atl_json_text(key, "key") : local ? atl_json_text(local, "url") : NULL;
+	key = key ? key : find_set_key(&run, NULL);
+	return key ? atl_json_text(key, variable(key, "key") ? "key" : "url") : NULL;
+}
+
+/* The user's settings stay behind, so without this the key and the project would go to the default provider. */
+static bool check_not_moved(const struct atl_agent_run *run, const cJSON *key, struct atl_error *err)
+{
+	atl_json_each (setting, atl_json_get(key, "moved_by")) {
+		if (variable(key, "url") || !atl_list_has(&run->moved_by, setting->valuestring))
+			continue;
+		atl_error_set(err, ATL_E_INPUT,
+			      "your settings for %s choose another provider with %s, which atl does not follow",
+			      run->agent.name, setting->valuestring);
+		atl_json_each (same, atl_json_get(run->agent.profile, "keys"))
+			if (atl_streq(atl_json_text(same, "key"), atl_json_text(key, "key")) &&
+			    atl_json_get(same, "url"))
+				return atl_next(err, "Export that provider's base URL as %s, and its key as %s.",
+						atl_json_text(same, "url"), atl_json_text(key, "key"));
+		return atl_next(err, "Remove that setting, or choose another provider's model.");
+	}
+	return true;
 }
 
 static bool use_key(struct atl_agent_run *run, struct atl_net *net, struct atl_error *err)
@@ -89,14 +131,14 @@ static bool refuse(const struct atl_agent_run *run, struct atl_error *err)
 	return atl_next(err, "%s.", next.len ? next.data : "Choose another model");
 }
 
-/* A login goes straight to the provider, which is not what someone who has set a base URL wants. */
+/* A login or another key goes straight to its provider, which is not what someone who has set a base URL wants. */
 static bool check_no_url(const struct atl_agent_run *run, struct atl_error *err)
 {
 	atl_json_each (key, atl_json_get(run->agent.profile, "keys")) {
 		if (variable(key, "url") && suits(key, run->model)) {
 			atl_error_set(err, ATL_E_INPUT, "%s is set, but not the key for it", atl_json_text(key, "url"));
-			return atl_next(err, "Set %s; or unset %s, to use the stored login.", atl_json_text(key, "key"),
-					atl_json_text(key, "url"));
+			return atl_next(err, "Set %s; or unset %s, to use the default provider.",
+					atl_json_text(key, "key"), atl_json_text(key, "url"));
 		}
 	}
 	return true;
@@ -119,11 +161,16 @@ bool atl_access_choose(struct atl_agent_run *run, struct atl_net *net, struct at
 
 	if (atl_access_is_needless(run) || (!atl_json_get(profile, "keys") && !atl_json_get(profile, "login")))
 		return true;
-	run->key = find_key(run, false);
-	run->key = run->key ? run->key : find_key(run, true);
+	run->key = find_meant_key(run);
+	if (!run->key && !check_no_url(run, err))
+		return false;
+	run->key = run->key ? run->key : find_set_key(run, NULL);
 	if (run->key)
-		return use_key(run, net, err);
+		return check_not_moved(run, run->key, err) && use_key(run, net, err);
+	atl_json_each (key, atl_json_get(profile, "keys"))
+		if (suits(key, run->model) && !check_not_moved(run, key, err))
+			return false;
 	if (!atl_login_exists(run->store, &run->agent))
 		return refuse(run, err);
-	return check_no_url(run, err) && atl_login_begin(&run->login, net, &run->agent, run->store, err);
+	return atl_login_begin(&run->login, net, &run->agent, run->store, err);
 }

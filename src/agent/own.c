@@ -55,6 +55,30 @@ bool atl_settings_read(cJSON **out, const char *path, struct atl_error *err)
 	       (read_regular(&bytes, &st, real, MOST_SETTINGS, err) && atl_settings_parse(out, &bytes, path, err));
 }
 
+/* A setting that is off, or that names the default, moves nothing. */
+static bool moves(const cJSON *settings, const char *path, const cJSON *key)
+{
+	const char *const harmless[] = { "", "0", "false", atl_json_text(key, "provider") };
+	const char *upstream = atl_json_text(key, "upstream");
+	atl_autofree char *parts = atl_strdup(path);
+	const cJSON *value = settings;
+
+	for (char *rest = parts, *part; (part = atl_split(&rest, '.'));)
+		value = atl_json_get(value, part);
+	if (!value || !cJSON_IsString(value))
+		return value && (cJSON_IsTrue(value) || value->valuedouble > 0);
+	return atl_name_index(value->valuestring, harmless, ATL_COUNT(harmless)) < 0 &&
+	       !(*upstream && atl_path_below(value->valuestring, upstream));
+}
+
+static void survey_providers(struct atl_agent_run *run, const cJSON *settings)
+{
+	atl_json_each (key, atl_json_get(run->agent.profile, "keys"))
+		atl_json_each (path, atl_json_get(key, "moved_by"))
+			if (moves(settings, path->valuestring, key))
+				atl_list_add_once(&run->moved_by, path->valuestring);
+}
+
 static void survey_settings(struct atl_agent_run *run, const char *folder, const char *name)
 {
 	ATL_AUTO(atl_list) others = { 0 };
@@ -68,6 +92,7 @@ static void survey_settings(struct atl_agent_run *run, const char *folder, const
 		atl_list_take(&run->left_out, atl_format("%s (unreadable)", name));
 	if (!cJSON_IsObject(settings))
 		return;
+	survey_providers(run, settings);
 	if (atl_own_is_swayed(run, path)) {
 		atl_list_take(&run->left_out, atl_format("%s (leads into the project or atl's state)", name));
 		return;

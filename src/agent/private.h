@@ -30,6 +30,7 @@ struct atl_agent_run {
 	bool keyless; /* a local model */
 	struct atl_login *login;
 	char *model;
+	struct atl_list moved_by; /* the user's settings that choose another provider */
 	ATL_VEC(struct atl_server) servers;
 	struct atl_list brought, left_out; /* of the user's own set-up, by name */
 	struct atl_account account;

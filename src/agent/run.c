@@ -139,6 +139,7 @@ void atl_agent_run_free_at(struct atl_agent_run **slot)
 	}
 	free(run->servers.at);
 	free(run->model);
+	atl_list_release(&run->moved_by);
 	atl_list_release(&run->brought);
 	atl_list_release(&run->left_out);
 	atl_account_release(&run->account);

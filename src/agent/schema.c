@@ -34,6 +34,7 @@ static const struct key key_keys[] = {
 	{ "url", .shape = TEXT },
 	{ "upstream", .shape = TEXT },
 	{ "prefix", .shape = TEXT },
+	{ "moved_by", .shape = WORDS },
 	{ "needs_model", .shape = FLAG },
 	{ 0 },
 };

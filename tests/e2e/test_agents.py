@@ -168,6 +168,37 @@ def test_a_secret_within_a_tool_servers_text(w):
     assert "seems to hold a secret" in w.atl("run", "--mcp", "header", *look, code=125).err
 
 
+def test_a_base_url_comes_before_a_mere_key(w):
+    def chosen(model, **env):
+        return w.atl("run", "--model", model, "--", "fake", 'echo "$CHOSEN"', env={"FAKE_KEY": KEY, **env}).out.strip()
+
+    other = {"provider": "other", "key": "OTHER_KEY", "url": "OTHER_URL"}
+    add_profile(w, keys=[{**KEYS[0], "prefix": "fake/"}, other, {**other, "key": "OTHER_TOKEN"}],
+                env={"CHOSEN": "${key_variable}", "MODEL": "${model}"})
+    local = "http://127.0.0.1:9"
+    assert chosen("m") == chosen("fake/m", OTHER_URL=local) == "FAKE_KEY"
+    assert chosen("m", OTHER_URL=local) == "OTHER_KEY"
+    assert chosen("m", OTHER_URL=local, OTHER_TOKEN=KEY) == "OTHER_TOKEN"
+    env = {"FAKE_KEY": KEY, "OTHER_URL": "https://other.invalid"}
+    assert "OTHER_URL is set, but not" in w.atl("run", "--", "fake", "true", env=env, code=125).err
+
+
+@pytest.mark.parametrize("agent, key, url, file, text, default", [
+    ("claude", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", ".claude/settings.json",
+     '{"env": {"ANTHROPIC_BASE_URL": "VALUE"}}', "https://api.anthropic.com/"),
+    ("codex", "OPENAI_API_KEY", "OPENAI_BASE_URL", ".codex/config.toml", 'model_provider = "VALUE"', "openai"),
+])
+def test_a_provider_in_the_users_settings_is_not_passed_over(w, agent, key, url, file, text, default):
+    command = ["run", "--agent", agent, "--", w.root / "bin/quiet"]
+    w.write({"bin/quiet": "#!/bin/sh\necho 1.0\n"}, w.root)
+    (w.root / "bin/quiet").chmod(0o755)
+    w.write({file: text.replace("VALUE", "https://company.invalid")}, w.home)
+    assert f"base URL as {url}" in w.atl(*command, env={key: KEY}, code=125).err
+    w.atl(*command, env={key: KEY, url: "http://127.0.0.1:9"})
+    w.write({file: text.replace("VALUE", default)}, w.home)
+    w.atl(*command, env={key: KEY})
+
+
 def test_what_cannot_be_honoured_is_refused(w):
     assert 'did you mean "claude"' in w.atl("run", "--agent", "cluade", "goal", code=125).err
     assert "needs a goal" in w.atl("run", "--agent", "fake", code=125).err
