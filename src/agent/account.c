@@ -118,7 +118,7 @@ static void read_line(struct atl_buf *shown, struct atl_account *account)
 	const char *line = atl_buf_text(&account->line);
 	struct atl_error err;
 
-	if (!atl_json_parse(&event, line, account->line.len, ATL_JSON_TYPED, &err)) {
+	if (!atl_json_parse(&event, line, account->line.len, ATL_JSON_WIRE, &err)) {
 		/* What looks like an event and cannot be read may have been an error. */
 		if (account->skipping || *line == '{') {
 			account->verdict = account->verdict == ATL_FINISHED ? ATL_UNFINISHED : account->verdict;

@@ -63,6 +63,13 @@ def test_no_false_green(w, script, reason):
     assert job["outcome"] == "failed" and reason in job["failure"]
 
 
+def test_events_are_read_as_programs_write_them(w):
+    w.write({"odd": r'{"is":"end","error":false,"text":"\u0000 \ud83d"}',
+             "vast": '{"is":"end","error":false,"list":[' + "0," * 1000000 + "0]}"})
+    w.atl("run", "--agent", "fake", "cat odd")
+    assert "without its last event" in w.atl("run", "--agent", "fake", "cat vast", code=1).err
+
+
 def test_a_terminal_gets_an_escaped_account(w):
     w.write({"events": '{"is":"say","text":"one\\u001b[2J\\ntwo"}\n{"is":"tool","name":"ls"}\n'})
     outer, inner = pty.openpty()
