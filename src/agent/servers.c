@@ -87,6 +87,14 @@ static bool read_in_project(cJSON **out, struct atl_agent_run *run, const char *
 	return true;
 }
 
+static bool read_source(cJSON **out, struct atl_agent_run *run, const char *source, const char *name, const char *path,
+			struct atl_error *err)
+{
+	if (atl_streq(source, "project"))
+		return read_in_project(out, run, name, err);
+	return atl_own_is_swayed(run, path) || atl_settings_read(out, path, err);
+}
+
 /* Settings that cannot be read matter only if a server is wanted. */
 static bool search_in(struct search *s, const char *folder, const char *source, struct atl_error *err)
 {
@@ -97,11 +105,8 @@ static bool search_in(struct search *s, const char *folder, const char *source, 
 		atl_autofree char *path = folder ? atl_path_join(folder, name->valuestring) : NULL;
 		atl_autojson *settings = NULL;
 
-		bool read = atl_streq(source, "project") ? read_in_project(&settings, s->run, name->valuestring, err)
-							 : !path || atl_own_is_swayed(s->run, path) ||
-								   atl_settings_read(&settings, path, err);
-
-		if (!read && s->run->task->lists[ATL_MCP].len)
+		if (path && !read_source(&settings, s->run, source, name->valuestring, path, err) &&
+		    s->run->task->lists[ATL_MCP].len)
 			return false;
 		const cJSON *projects = atl_json_get(settings, atl_json_text(mcp, "by_project"));
 
