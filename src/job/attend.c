@@ -1,5 +1,6 @@
 #include "attend.h"
 
+#include <signal.h>
 #include <stdio.h>
 
 enum { TICK_MS = 1000, PORTER_PATIENCE_MS = 2000 };
@@ -138,10 +139,15 @@ void atl_attend_dismiss(struct atl_attendant *a)
 }
 
 /* A job that was ended from outside has no last event, and that is no fault of the agent's. */
-void atl_attend_conclude(struct atl_attendant *a)
+void atl_attend_conclude(struct atl_attendant *a, bool interrupted)
 {
 	const char *failure = a->services && a->services->agent ? atl_agent_end(a->services->agent) : NULL;
 
+	if (!failure)
+		return;
+	/* Some agents give up on Ctrl-C and exit with 0. */
+	if (interrupted)
+		a->ending->signal = SIGINT;
 	if (!a->ending->signal && !a->ending->stopped && a->ending->exit >= 0 && !a->ending->exec_errno)
 		fail(a, failure);
 }

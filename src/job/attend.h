@@ -20,6 +20,6 @@ void atl_attend_output(struct atl_buf *out, void *attendant, const char *bytes, 
 /* Once the job's processes are gone. */
 void atl_attend_dismiss(struct atl_attendant *a);
 /* Once its output is read, too. */
-void atl_attend_conclude(struct atl_attendant *a);
+void atl_attend_conclude(struct atl_attendant *a, bool interrupted);
 
 #endif

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import signal
 
 import pytest
 from world import TIER
@@ -228,3 +229,12 @@ def test_what_cannot_be_honoured_is_refused(w):
 def test_a_bad_profile(w, text, message):
     w.write({".config/atl/agents/fake.json": "{\n" + text + "}"}, w.home)
     assert message in w.atl("run", "--", "fake", "true", code=125).err
+
+
+def test_an_agent_that_gives_up_on_ctrl_c_was_stopped(w):
+    script = f"give_up() {{ {BAD}; exit 0; }}; trap give_up INT; echo started; while :; do sleep 0.05; done"
+    job = w.start("run", "--agent", "fake", script)
+    assert job.stdout.readline() == b"started\n"
+    job.send_signal(signal.SIGINT)
+    w.finish(job, 128 + signal.SIGINT)
+    assert w.atl("show", "--json").job["outcome"] == "stopped"
