@@ -87,13 +87,21 @@ static bool note_refusal(void *context, const struct atl_refusal *refusal, struc
 	       atl_while(err, "a refusal could not be recorded");
 }
 
-/* They wait until the end, since an agent may be drawing on the terminal. */
+static bool is_headless(const struct atl_outfit *o)
+{
+	return o->agent && atl_agent_is_headless(o->agent);
+}
+
+/* Any other program may be drawing on the terminal, so its troubles wait until the end. */
 static void note_trouble(void *context, const char *text)
 {
 	struct atl_outfit *o = context;
 
-	if (o->troubles.len < MOST_TROUBLES)
-		atl_list_add_once(&o->troubles, text);
+	if (o->troubles.len == MOST_TROUBLES || atl_list_has(&o->troubles, text))
+		return;
+	atl_list_add(&o->troubles, text);
+	if (is_headless(o))
+		atl_tell(o->store->observer, ATL_EVENT_WARNING, "%s", text);
 }
 
 bool atl_outfit_settle(struct atl_outfit *o, struct atl_plan *plan, const struct atl_task *task,
@@ -160,8 +168,11 @@ static void note_usage(const struct atl_outfit *o, const struct atl_spending *sp
 	if (!o->agent || !atl_agent_has_hook(o->agent))
 		return;
 	atl_json_put_int(usage, "hook_calls", o->channel.steps);
-	atl_json_put_bool(usage, "hook_silent", steps && !o->channel.steps);
-	if (steps && !o->channel.steps)
+	/* A job that was stopped may not have got to its last step. */
+	bool silent = steps > (o->job->outcome == ATL_STOPPED) && !o->channel.steps;
+
+	atl_json_put_bool(usage, "hook_silent", silent);
+	if (silent)
 		atl_tell(o->store->observer, ATL_EVENT_WARNING,
 			 "the agent took %" PRId64 " step%s and never called atl's hook, so what it was refused is not "
 			 "listed. The fence held all the same",
@@ -171,7 +182,8 @@ static void note_usage(const struct atl_outfit *o, const struct atl_spending *sp
 void atl_outfit_end(struct atl_outfit *o, const struct atl_ending *ending)
 {
 	atl_each (trouble, &o->troubles)
-		atl_tell(o->store->observer, ATL_EVENT_WARNING, "%s", *trouble);
+		if (!is_headless(o))
+			atl_tell(o->store->observer, ATL_EVENT_WARNING, "%s", *trouble);
 	if (o->served)
 		note_usage(o, &ending->spending);
 }

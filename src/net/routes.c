@@ -107,7 +107,7 @@ static bool add_secret(struct atl_net *net, struct atl_list *taken, const char *
 
 static bool check_tools(const struct atl_net *net, struct atl_error *err)
 {
-	if (!net->tools.len || net->routes.len)
+	if (!net->tools.len || net->routes.len || net->tools_by_setting)
 		return true;
 	atl_error_set(err, ATL_E_UNSUPPORTED,
 		      "no model is reached through the gateway, so there is no provider's tool to grant");
