@@ -41,6 +41,8 @@ static const cJSON *flaw_in_key(const cJSON *key)
 		return cJSON_IsArray(key) && holds_texts(key) ? NULL : key;
 	if (atl_streq(name, "env"))
 		return cJSON_IsObject(key) && holds_texts(key) ? NULL : key;
+	if (atl_streq(name, "asks"))
+		return cJSON_IsBool(key) ? NULL : key;
 	if (atl_streq(name, "hint"))
 		return cJSON_IsString(key) ? NULL : key;
 	if (atl_streq(name, "callback") && cJSON_IsString(key))

@@ -29,6 +29,10 @@ static bool run(struct atl_cli *cli)
 	atl_json_put_text(cli->result, "agent", agent.name);
 	if (atl_flag(cli, "--forget"))
 		return forget(cli, agent.name);
+	if (atl_json_bool(atl_json_get(agent.profile, "login"), "asks") && !isatty(STDIN_FILENO)) {
+		atl_usage(cli, "signing in to %s takes an answer from you, and there is no terminal", agent.name);
+		return atl_next(&cli->err, "Run this at a terminal. In a script, use an API key.");
+	}
 	if (!atl_sign_in(&agent, &cli->rest, cli->json ? STDERR_FILENO : STDOUT_FILENO, &cli->store, &setting,
 			 &cli->err))
 		return false;

@@ -174,3 +174,9 @@ def test_another_secret_does_not_make_a_login_metered(signed):
     refusal = run(signed, "true", "--json", *secret, "--max-cents", "1", env={"TOKEN": "made-up"}, code=125)
     assert "cannot be held" in refusal.json["error"]["message"]
     assert run(signed, "true", "--json", *secret, env={"TOKEN": "made-up"}).job["usage"]["measured"] is False
+
+
+def test_a_login_that_asks_needs_a_terminal(w):
+    add_profile(w, login={"files": [RULE], "asks": True})
+    install(w)
+    assert "no terminal" in sign_in(w, saves(login("first")), code=2).err and status(w)["access"] == "none"
