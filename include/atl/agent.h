@@ -17,6 +17,9 @@ struct atl_agents {
 };
 
 bool atl_agents_list(struct atl_agents *out, const struct atl_store *store, struct atl_error *err);
+/* The same, but a damaged profile is only a warning unless it has this program's name. */
+bool atl_agents_list_for(struct atl_agents *out, const struct atl_store *store, const char *program,
+			 struct atl_error *err);
 void atl_agents_release(struct atl_agents *agents);
 bool atl_agent_load(struct atl_agent *out, const struct atl_store *store, const char *name, struct atl_error *err);
 void atl_agent_release(struct atl_agent *agent);

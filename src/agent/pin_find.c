@@ -60,6 +60,10 @@ static bool search(struct atl_pin *pin, const struct atl_agent *agent, const cha
 
 	if (inside)
 		return refuse_inside(inside, err);
+	if (strchr(names.at[0], ' ')) {
+		atl_error_set(err, ATL_E_NOT_FOUND, "there is no program called \"%s\"", names.at[0]);
+		return atl_next(err, "If that is the goal, leave out the --.");
+	}
 	atl_error_set(err, ATL_E_NOT_FOUND, "the agent %s is not installed: there is no `%s` on PATH", agent->name,
 		      names.at[0]);
 	return atl_next(err, "Install it, or add its folder to PATH. `atl agents` shows what is found.");

@@ -108,6 +108,23 @@ bool atl_agents_list(struct atl_agents *out, const struct atl_store *store, stru
 	return true;
 }
 
+bool atl_agents_list_for(struct atl_agents *out, const struct atl_store *store, const char *program,
+			 struct atl_error *err)
+{
+	ATL_AUTO(atl_list) names = { 0 };
+
+	list_names(&names);
+	atl_each (name, &names) {
+		if (load(atl_push(out), *name, err))
+			continue;
+		out->len--;
+		if (atl_streq(*name, program))
+			return false;
+		atl_tell(store->observer, ATL_EVENT_WARNING, "%s", err->message);
+	}
+	return true;
+}
+
 void atl_agent_release(struct atl_agent *agent)
 {
 	free(agent->name);

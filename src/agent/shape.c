@@ -19,7 +19,7 @@ static bool recognise(struct atl_task *draft, const struct atl_store *store, con
 
 	if (inside || (program[0] != '/' && strchr(program, '/')))
 		return true;
-	if (!atl_agents_list(&agents, store, err))
+	if (!atl_agents_list_for(&agents, store, atl_path_base(program), err))
 		return false;
 	atl_each (agent, &agents)
 		if (runs_program(agent, atl_path_base(program)) &&

@@ -48,12 +48,24 @@ void atl_print_opening(struct atl_cli *cli, const struct atl_opening *opening)
 		atl_tell(&cli->observer, ATL_EVENT_WARNING, "not copied: %s", unreadable);
 }
 
+static const char *option_of_limit(const char *cause)
+{
+	static const char *const causes[] = { "memory", "disk", "processes", "tokens", "cost", "steps" };
+	static const char *const texts[] = { "past --max-memory", "past --max-disk",  "past --max-processes",
+					     "past --max-tokens", "past --max-cents", "past --max-steps" };
+	int which = atl_name_index(cause, causes, ATL_COUNT(causes));
+
+	return which < 0 ? NULL : texts[which];
+}
+
 char *atl_outcome_text(const struct atl_job *job)
 {
 	if (job->outcome == ATL_FAILED && job->failure)
 		return atl_format("failed (%s)", job->failure);
 	if (job->outcome == ATL_FAILED)
 		return atl_format("failed (exit %d)", job->exit);
+	if (job->outcome == ATL_STOPPED && option_of_limit(job->stopped_by))
+		return atl_format("stopped (%s)", option_of_limit(job->stopped_by));
 	if (job->outcome == ATL_STOPPED)
 		return atl_format("stopped (%s)", job->stopped_by ? job->stopped_by : "unknown");
 	return atl_strdup(job->outcome == ATL_SUCCEEDED ? "succeeded" : "-");

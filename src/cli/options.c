@@ -101,6 +101,8 @@ static bool check_arguments(struct atl_cli *cli)
 	if (cli->arguments.len <= command->most_arguments)
 		return true;
 	atl_usage(cli, "\"%s\" is one word too many", cli->arguments.at[command->most_arguments]);
+	if (atl_value(cli, "--agent"))
+		return atl_next(&cli->err, "Put the whole goal in quotes.");
 	return (command->traits & ATL_TAKES_REST) &&
 	       atl_next(&cli->err, "Put -- before %s.", command->traits & ATL_TAKES_JOB ? "paths" : "the command");
 }

@@ -142,10 +142,10 @@ static bool admit_price(const struct atl_exchange *x)
 
 	if (!net->allowance.usd_micros || atl_price(net->prices, order->model, order->mode, &order->most) >= 0)
 		return true;
-	atl_autofree char *why =
-		atl_format("the model \"%.60s\" has no price%s%.20s, so the cost budget cannot be held: add one to the "
-			   "file `prices` in atl's config folder, or use --max-tokens",
-			   order->model, *order->mode ? " for the mode " : "", order->mode);
+	atl_autofree char *why = atl_format("the model \"%.60s\" has no price%s%.20s, so the cost budget cannot be "
+					    "held: choose another with --model, add one to the "
+					    "file `prices` in atl's config folder, or use --max-tokens",
+					    order->model, *order->mode ? " for the mode " : "", order->mode);
 
 	atl_purse_fail(ATL_TIDINGS_UNMETERED, "%s", why);
 	return atl_exchange_refuse(x, 400, "%s", why);

@@ -33,11 +33,11 @@ static const struct key network_keys[] = {
 static const char starter[] =
 	"// A task for atl. Run it with: atl run THIS-FILE\n"
 	"// Only \"command\" or \"agent\" is required. Paths are gitignore patterns.\n"
+	"// To give the goal to an agent, replace the command with \"agent\": \"claude\".\n"
 	"{\n"
 	"  \"goal\": \"Say in one sentence what the job is for.\",\n"
 	"  \"command\": [\"sh\", \"-c\", \"ls > listing.txt\"],\n"
 	"\n"
-	"  // \"agent\": \"claude\",                  // in place of a command; it is given the goal\n"
 	"  // \"client\": \"Harper & Co.\",           // whose work this is, for the ledger\n"
 	"  // \"steps\": [\"Read the notes first\"],  // told to the agent; nothing enforces them\n"
 	"  // \"read\": [\"notes/\", \"Receipts/\"],    // default: all that is not hidden\n"
@@ -48,8 +48,8 @@ static const char starter[] =
 	"  // \"mount\": [\"~/models\"],              // read-only folders outside the project\n"
 	"  // \"env\": [\"CI\", \"MODE=fast\"],         // NAME passes your value without recording it\n"
 	"  // \"history\": 100,                     // commits that git has in the job, or \"all\"\n"
-	"  // \"network\": {\"hosts\": [\"@npm\"], \"listen\": [8080]},\n"
-	"  // \"budget\": {\"seconds\": 1800, \"usd_cents\": 500},\n"
+	"  // \"network\": {\"hosts\": [\"example.org\"], \"listen\": [8080]},\n"
+	"  // \"budget\": {\"seconds\": 1800},\n"
 	"}\n";
 
 struct reader {

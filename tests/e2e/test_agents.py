@@ -238,3 +238,8 @@ def test_an_agent_that_gives_up_on_ctrl_c_was_stopped(w):
     job.send_signal(signal.SIGINT)
     w.finish(job, 128 + signal.SIGINT)
     assert w.atl("show", "--json").job["outcome"] == "stopped"
+
+
+def test_a_goal_typed_wrongly_gets_the_right_advice(w):
+    assert "in quotes" in w.atl("run", "--agent", "fake", "Fix", "it", code=125).err
+    assert "leave out the --" in w.atl("run", "--agent", "fake", "--", "Fix it", code=125).err
