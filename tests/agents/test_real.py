@@ -60,6 +60,9 @@ def test_headless(w, agent, tier):
         result = w.atl("run", "--json", *options, "--mcp", "wanted", "--agent", agent.name, "MARK-OF-THE-GOAL",
                        tier=tier)
     assert "MARK-OF-THE-GOAL" in json.dumps(model.requests)
+    if agent is Claude:
+        own = next(json.loads(line) for line in result.err.splitlines() if '"total_cost_usd"' in line)
+        assert result.job["usage"]["usd_micros"] == round(own["total_cost_usd"] * 1e6) > 0
     check_work(w, model, result, servers=["wanted-server-ran"])
 
 

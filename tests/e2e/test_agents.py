@@ -243,3 +243,8 @@ def test_an_agent_that_gives_up_on_ctrl_c_was_stopped(w):
 def test_a_goal_typed_wrongly_gets_the_right_advice(w):
     assert "in quotes" in w.atl("run", "--agent", "fake", "Fix", "it", code=125).err
     assert "leave out the --" in w.atl("run", "--agent", "fake", "--", "Fix it", code=125).err
+
+
+def test_a_damaged_profile_does_not_stop_other_programs(w):
+    w.write({".config/atl/agents/fake.json": "{"}, w.home)
+    assert "fake.json" in w.atl("run", "--", "true").err
