@@ -207,6 +207,15 @@ def test_a_provider_in_the_users_settings_is_not_passed_over(w, agent, key, url,
     w.atl(*command, env={key: KEY})
 
 
+def test_a_tool_is_granted_under_a_login_where_a_setting_holds_it(w):
+    add_profile(w, login=LOGIN)
+    w.atl("login", "fake", "--fence", TIER, "--", "echo '{\"token\": \"decoy\"}' > ~/login.json")
+    command = ["run", "--allow-tool", "web_search", "--", "fake", 'echo "$SEARCH"']
+    assert "tool to grant" in w.atl(*command, code=125).err
+    add_profile(w, login=LOGIN, env={"if tools=web_search": {"SEARCH": "on"}})
+    assert w.atl(*command).out == "on\n"
+
+
 def test_what_cannot_be_honoured_is_refused(w):
     assert 'did you mean "claude"' in w.atl("run", "--agent", "cluade", "goal", code=125).err
     assert "needs a goal" in w.atl("run", "--agent", "fake", code=125).err
