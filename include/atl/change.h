@@ -31,6 +31,7 @@ struct atl_delta {
 	struct atl_side old, new;
 	/* Why Keep holds it back, or NULL. More than one may apply. */
 	char *outside, *risky;
+	bool barred;	/* it is outside because it crosses a hard line */
 	size_t ignored; /* the length of the shortest part of path that the ignore rules name, or 0 */
 	bool implied;	/* a folder that only comes or goes with what is in it */
 	bool kept;
@@ -50,6 +51,8 @@ struct atl_delta *atl_change_find(const struct atl_change *change, const char *p
 const char *atl_delta_kind(const struct atl_delta *delta);
 /* "ignored", "outside", "risky" or NULL: the hold under which it is shown. */
 const char *atl_delta_held(const struct atl_delta *delta);
+/* True if it is part of the tree that checks are run on. */
+bool atl_delta_is_keepable(const struct atl_delta *delta);
 /* True if it is shown by name, not as part of a folder or of the one line of build output. */
 bool atl_delta_is_listed(const struct atl_delta *delta);
 
@@ -94,13 +97,14 @@ void atl_speller_release(struct atl_speller *speller);
 
 /* A job's own change, with its holds and content, in the job's folder. */
 
-#define ATL_CHANGE_FILE "change"
+/* The atl.change/1 file of a job's edition. All editions share the content. */
+char *atl_change_file(int64_t edition);
 
 bool atl_change_open_content(struct atl_change *change, int job_dir, struct atl_error *err);
 /* After this the change is frozen: it will be found whole, or not at all. */
-bool atl_change_save(struct atl_change *change, int job_dir, struct atl_error *err);
+bool atl_change_save(struct atl_change *change, int job_dir, int64_t edition, struct atl_error *err);
 /* Refuses a change whose digest is not the expected one, unless that is NULL. */
-bool atl_change_load(struct atl_change *out, int job_dir, const char *digest, struct atl_error *err);
+bool atl_change_load(struct atl_change *out, int job_dir, int64_t edition, const char *digest, struct atl_error *err);
 bool atl_change_discard_content(int job_dir, struct atl_error *err);
 
 /* Diffs and merges. */

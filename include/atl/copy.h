@@ -3,7 +3,7 @@
 #define ATL_COPY_H
 
 #include "atl/change.h"
-#include "atl/task.h"
+#include "atl/task/lines.h"
 
 struct atl_owner {
 	uid_t uid;
@@ -16,8 +16,9 @@ struct atl_copy {
 	const struct atl_project *project;
 	const struct atl_task *task;
 	int job_dir;
-	int place; /* holds the tree and its manifest */
-	int tree;  /* the copy's root */
+	int place;	 /* holds the tree and its manifest */
+	int tree;	 /* the copy's root */
+	int64_t edition; /* of the change that is to be frozen */
 };
 
 struct atl_copy_report {
@@ -49,6 +50,14 @@ void atl_copy_report_release(struct atl_copy_report *report);
 bool atl_copy_freeze(struct atl_change *out, const struct atl_copy *copy, struct atl_error *err);
 /* Removes a frozen change's new content from the copy, which is kept, so that dropping the job leaves none of it. */
 void atl_copy_shed(int tree, const struct atl_change *change);
+/* Brings a frozen change's holds up to date with the task's grants and with today's hard lines. */
+void atl_change_rejudge(struct atl_change *change, const struct atl_task *task);
+/*
+ * While the job runs: puts a path of the original, which the task now lets it read, into the copy and into its start.
+ * It never replaces the job's own; *joined is false if nothing was added.
+ */
+bool atl_copy_admit(bool *joined, struct atl_copy_report *report, const struct atl_copy *copy, const char *path,
+		    struct atl_owner owner, struct atl_error *err);
 /* Writes a frozen change over a tree that was just made. */
 bool atl_copy_overlay(int tree, const struct atl_change *change, struct atl_owner owner, struct atl_error *err);
 

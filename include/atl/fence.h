@@ -67,6 +67,9 @@ struct atl_budget atl_default_budget(const char *work);
 /* On the namespaces tier, a mount from within /tmp lies below this, with a link in its usual place. */
 #define ATL_MOVED_MOUNTS "/atl/mounts"
 
+/* How much of what a job attempts is watched, so that refusals can be listed. None of it holds a limit. */
+enum atl_observe { ATL_OBSERVE_OFF, ATL_OBSERVE_LIGHT, ATL_OBSERVE_ALL };
+
 struct atl_link {
 	char *path, *target;
 };
@@ -100,6 +103,8 @@ struct atl_plan {
 	uint16_t door;		   /* the porter's port, or 0 */
 	struct atl_ports reserved; /* on the machine's loopback, it may not listen on these */
 	struct atl_list argv, env;
+	bool read_only; /* the copy cannot be written */
+	enum atl_observe observe;
 	int64_t seconds;
 	struct atl_budget budget;
 };

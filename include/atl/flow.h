@@ -5,12 +5,14 @@
 #include "atl/agent/pin.h"
 #include "atl/job.h"
 #include "atl/keep.h"
+#include "atl/review.h"
 
 struct atl_run_request {
 	const struct atl_project *project;
-	const struct atl_task *task; /* locked */
-	const char *tier;	     /* demanded, or NULL for the strongest that works */
-	int output;		     /* where the command's standard output goes */
+	struct atl_task *task; /* locked; a yes replaces it with its next version while the job runs */
+	const char *tier;      /* demanded, or NULL for the strongest that works */
+	int output;	       /* where the command's standard output goes */
+	enum atl_observe observe;
 };
 
 /* The subject of ATL_EVENT_JOB_OPENED. */

@@ -25,8 +25,13 @@ struct atl_services {
 	/* If this fails, the job is ended. */
 	bool (*refused)(void *context, const struct atl_refusal *refusal, struct atl_error *err);
 	void (*troubled)(void *context, const char *text);
+	/* These two may be NULL. The first answers a job's own `atl ask`; the second takes up the owner's answers. */
+	cJSON *(*asked)(void *context, const cJSON *request);
+	cJSON *(*answered)(void *context);
 	void *context;
 };
+
+enum { ATL_MOST_CAPTURED = 256 << 10 };
 
 struct atl_supervision {
 	const struct atl_plan *plan;
@@ -37,6 +42,11 @@ struct atl_supervision {
 	bool (*ready)(void *context, const struct atl_fenced *fenced, struct atl_error *err);
 	void *context;
 	const struct atl_services *services; /* or NULL */
+	/*
+	 * If this is set, the job gets no input and no terminal. Its standard output is added to the first, and its
+	 * standard error to the second, which may be the same. Each keeps only its last ATL_MOST_CAPTURED bytes.
+	 */
+	struct atl_buf *captured[2];
 };
 
 /* Runs the job to its end. False means that the command never started. */
@@ -46,9 +56,11 @@ bool atl_supervise(struct atl_ending *out, const struct atl_supervision *supervi
 bool atl_supervise_guest(struct atl_ending *out, int line, int output, struct atl_error *err);
 
 /* All that can be asked of a running job's supervisor. */
-enum atl_request { ATL_REQUEST_NONE, ATL_REQUEST_STOP, ATL_REQUEST_SHELL };
+enum atl_request { ATL_REQUEST_NONE, ATL_REQUEST_STOP, ATL_REQUEST_SHELL, ATL_REQUEST_ANSWERED };
 
 bool atl_door_knock(int *out, int job_dir, enum atl_request request, struct atl_error *err);
+/* After ATL_REQUEST_ANSWERED: waits for what the services' `answered` gave. */
+bool atl_door_hear(cJSON **out, int line, struct atl_error *err);
 
 /*
  * The escape filter lets a job draw on the terminal, and nothing more: no clipboard, no passthrough, no file

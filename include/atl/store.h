@@ -79,8 +79,8 @@ struct atl_keep_mark {
 /* An attempt that was refused. */
 struct atl_refusal {
 	char kind[16];	  /* "read", "change", "host", "port", "tool" or "request" */
-	char seen_by[16]; /* "proxy", "gateway" or "hook" */
-	char what[512];
+	char seen_by[16]; /* "fence", "proxy", "gateway", "hook" or "output" */
+	char what[512];	  /* a path is from the project's root, or else absolute, as it is on the machine */
 };
 
 struct atl_job {
@@ -97,14 +97,21 @@ struct atl_job {
 	char *started;	  /* UTC */
 	int64_t elapsed_ms;
 	char *task_id, *fingerprint, *client_id;
-	char *work;   /* the job's own folders, until the change is frozen */
-	char *place;  /* likewise the folder that holds its copy: one of the project's kept ones, or `work` */
-	char *digest; /* of the frozen change */
-	bool pruned;  /* its content has been removed to free space */
-	cJSON *fence; /* the tier, the plan's digest, and what held each limit */
-	cJSON *copy;  /* the method, and the names of what was left out */
+	char *work;	 /* the job's own folders, until the change is frozen */
+	char *place;	 /* likewise the folder that holds its copy: one of the project's kept ones, or `work` */
+	char *digest;	 /* of the frozen change */
+	int64_t edition; /* how many frozen changes came before that one */
+	bool pruned;	 /* its content has been removed to free space */
+	cJSON *fence;	 /* the tier, the plan's digest, and what held each limit */
+	cJSON *copy;	 /* the method, and the names of what was left out */
 	cJSON *agent, *usage, *refusals; /* each may be NULL */
 	int64_t unlisted_refusals;
+	/*
+	 * One object for each round before this one: started, elapsed_ms, outcome, exit, digest, fingerprint, usage,
+	 * review, and the note with which it was sent back. NULL in the first round. `usage` above is the sum of all
+	 * rounds.
+	 */
+	cJSON *rounds;
 	ATL_VEC(struct atl_keep_mark) keeps;
 };
 
@@ -113,6 +120,8 @@ struct atl_jobs {
 	size_t len, cap;
 };
 
+/* From 1. */
+int atl_job_round(const struct atl_job *job);
 struct atl_scope atl_job_scope(const struct atl_job *job);
 /* Appends an entry about the job, adding "job" to the body. */
 bool atl_job_record(const struct atl_store *store, const struct atl_job *job, const char *type, cJSON *body,

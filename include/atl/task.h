@@ -52,6 +52,15 @@ bool atl_ports_have(const struct atl_ports *ports, uint16_t port);
 /* As in "3000, 8000-8009". */
 char *atl_ports_text(const struct atl_ports *ports);
 
+/* The owner's hard lines as they bear on one project; see task/lines.h. They are no part of the locked file. */
+struct atl_hard_lines {
+	struct atl_list read, change; /* patterns in the project, which no `unhide` or grant lifts */
+	struct atl_list paths;	      /* absolute, outside it: closed, whatever is mounted */
+	struct atl_list hosts;
+	struct atl_list guidance; /* for the notice; written only */
+	cJSON *stored;		  /* each line with its id and reason */
+};
+
 /* A draft, until it is locked. */
 struct atl_task {
 	char *goal, *client;
@@ -64,12 +73,20 @@ struct atl_task {
 	struct atl_list hosts;
 	struct atl_list tools;			 /* that a model's provider may run for the job */
 	struct atl_ports ports, listen, publish; /* the user's servers; the job's; the job's for the user */
+	/* Arrays, as the locked file has them; NULL while they are empty. docs/checks.md gives the items. */
+	cJSON *setup, *done, *never;
+	cJSON *reviewer; /* an agent's name, or a command's words; or NULL */
+	/* Literal paths from the project's root that a yes has added. They beat every rule but a hard line. */
+	struct atl_list granted_read, granted_change;
+	struct atl_hard_lines lines;
 	/* Set by locking. */
 	char *id, *fingerprint, *client_id;
 	int64_t version;
 };
 
 void atl_task_release(struct atl_task *task);
+/* True if it has more to check than its scope. */
+bool atl_task_has_checks(const struct atl_task *task);
 
 /* Drafts. Whatever goes in is checked, and an error says what is wrong with it. */
 

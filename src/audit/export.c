@@ -84,12 +84,13 @@ static bool add_attachment(const struct exporter *e, const cJSON *entry, struct 
 	const char *type = atl_json_text(entry, "type");
 	const cJSON *body = atl_json_get(entry, "body");
 	atl_autofree char *kept = atl_keep_file(atl_id_from(atl_json_text(body, "keep")).text);
+	atl_autofree char *change = atl_change_file(atl_json_int(body, "edition"));
 
 	/* A job's task may have been locked under an earlier ledger, since moved aside. */
-	if (atl_streq(type, "task.locked") || atl_streq(type, "job.opened"))
+	if (atl_streq(type, "task.locked") || atl_streq(type, "task.changed") || atl_streq(type, "job.opened"))
 		return add_task(e, atl_json_text(body, "fingerprint"), err);
-	if (atl_streq(type, "job.finished"))
-		return add_list(e, body, ATL_CHANGE_FILE, "digest", err);
+	if (atl_streq(type, "job.finished") || atl_streq(type, "job.restated"))
+		return add_list(e, body, change, "digest", err);
 	return !atl_streq(type, "keep.finished") || add_list(e, body, kept, "applied", err);
 }
 

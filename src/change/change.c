@@ -33,6 +33,11 @@ const char *atl_delta_held(const struct atl_delta *delta)
 	return delta->ignored ? "ignored" : delta->outside ? "outside" : delta->risky ? "risky" : NULL;
 }
 
+bool atl_delta_is_keepable(const struct atl_delta *delta)
+{
+	return !delta->outside && !delta->ignored;
+}
+
 bool atl_delta_is_listed(const struct atl_delta *delta)
 {
 	return !delta->implied && !delta->ignored;

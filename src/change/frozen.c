@@ -1,10 +1,20 @@
 /* A job's change in its folder: the content, the holds, and last the list itself. */
 #include <errno.h>
+#include <inttypes.h>
 
 #include "atl/change.h"
 
-#define HOLDS_FILE "holds.json"
 #define CONTENT_DIR "content"
+
+char *atl_change_file(int64_t edition)
+{
+	return edition ? atl_format("change-%" PRId64, edition) : atl_strdup("change");
+}
+
+static char *holds_file(int64_t edition)
+{
+	return edition ? atl_format("holds-%" PRId64 ".json", edition) : atl_strdup("holds.json");
+}
 
 bool atl_change_open_content(struct atl_change *change, int job_dir, struct atl_error *err)
 {
@@ -22,8 +32,9 @@ static bool needs_holds(const struct atl_change *change)
 	return change->deltas.len || change->left_out.len;
 }
 
-bool atl_change_save(struct atl_change *change, int job_dir, struct atl_error *err)
+bool atl_change_save(struct atl_change *change, int job_dir, int64_t edition, struct atl_error *err)
 {
+	atl_autofree char *list = atl_change_file(edition), *holds_name = holds_file(edition);
 	atl_autojson *stored = atl_json_object();
 	cJSON *holds = atl_json_put(stored, "holds", atl_json_array());
 
@@ -42,22 +53,22 @@ bool atl_change_save(struct atl_change *change, int job_dir, struct atl_error *e
 			atl_json_put_int(hold, "ignored", (int64_t)delta->ignored);
 	}
 	return atl_blobs_commit(change->blobs, err) &&
-	       (!needs_holds(change) || atl_json_save(job_dir, HOLDS_FILE, stored, err)) &&
-	       atl_change_write(change, job_dir, ATL_CHANGE_FILE, err);
+	       (!needs_holds(change) || atl_json_save(job_dir, holds_name, stored, err)) &&
+	       atl_change_write(change, job_dir, list, err);
 }
 
-static bool load_holds(struct atl_change *change, int job_dir, struct atl_error *err)
+static bool load_holds(struct atl_change *change, int job_dir, const char *name, struct atl_error *err)
 {
 	atl_autojson *stored = NULL;
 
-	if (!atl_json_load(&stored, job_dir, HOLDS_FILE, err))
+	if (!atl_json_load(&stored, job_dir, name, err))
 		return err->errnum == ENOENT && !needs_holds(change);
 	atl_json_list(&change->left_out, stored, "left_out");
 	atl_json_each (hold, atl_json_get(stored, "holds")) {
 		size_t index = (size_t)atl_json_int(hold, "index");
 
 		if (index >= change->deltas.len)
-			return atl_fail(err, ATL_E_STATE, "the stored file " HOLDS_FILE " is damaged");
+			return atl_fail(err, ATL_E_STATE, "the stored file %s is damaged", name);
 		struct atl_delta *delta = &change->deltas.at[index];
 
 		if (atl_json_get(hold, "outside"))
@@ -69,12 +80,14 @@ static bool load_holds(struct atl_change *change, int job_dir, struct atl_error 
 	return true;
 }
 
-bool atl_change_load(struct atl_change *out, int job_dir, const char *digest, struct atl_error *err)
+bool atl_change_load(struct atl_change *out, int job_dir, int64_t edition, const char *digest, struct atl_error *err)
 {
-	if (!atl_change_read(out, job_dir, ATL_CHANGE_FILE, err))
+	atl_autofree char *list = atl_change_file(edition), *holds = holds_file(edition);
+
+	if (!atl_change_read(out, job_dir, list, err))
 		return false;
 	if (digest && !atl_streq(out->digest.text, digest))
 		return atl_fail(err, ATL_E_STATE, "the job's stored change is not the one that was frozen");
 	atl_change_pair(out);
-	return load_holds(out, job_dir, err) && atl_change_open_content(out, job_dir, err);
+	return load_holds(out, job_dir, holds, err) && atl_change_open_content(out, job_dir, err);
 }

@@ -39,7 +39,8 @@ extern const struct atl_option atl_global_options[];
 extern const struct atl_command atl_cmd_run, atl_cmd_diff, atl_cmd_keep, atl_cmd_undo, atl_cmd_log, atl_cmd_show,
 	atl_cmd_jobs, atl_cmd_drop, atl_cmd_new, atl_cmd_lock, atl_cmd_tasks, atl_cmd_verify, atl_cmd_checkpoint,
 	atl_cmd_key, atl_cmd_export, atl_cmd_doctor, atl_cmd_stop, atl_cmd_shell, atl_cmd_gc, atl_cmd_profile,
-	atl_cmd_agents, atl_cmd_pin, atl_cmd_login, atl_cmd_hook, atl_cmd_help;
+	atl_cmd_agents, atl_cmd_pin, atl_cmd_login, atl_cmd_hook, atl_cmd_help, atl_cmd_check, atl_cmd_resume,
+	atl_cmd_watch, atl_cmd_asks, atl_cmd_yes, atl_cmd_no, atl_cmd_ask, atl_cmd_hardline;
 
 bool atl_command_find(const struct atl_command **out, const char *name, struct atl_error *err);
 
@@ -102,14 +103,16 @@ void atl_show_event(void *context, const struct atl_event *event);
 /* Prints the error or the JSON object, and gives the exit code. */
 int atl_conclude_output(struct atl_cli *cli, bool ok);
 
-/* job_text.c, job_services.c and job_json.c */
+/* job_text.c, job_services.c, job_checks.c, job_asks.c and job_json.c */
 
 void atl_print_opening(struct atl_cli *cli, const struct atl_opening *opening);
 /* As in "failed (exit 7)". */
 char *atl_outcome_text(const struct atl_job *job);
 void atl_print_network(struct atl_cli *cli, const struct atl_opening *opening);
-/* What the job was refused and what it spent. */
+/* What the job spent. */
 void atl_print_services(struct atl_cli *cli, const struct atl_job *job);
+/* What it was refused, and its asks, with the commands that would allow each. */
+void atl_print_refusals(struct atl_cli *cli, const struct atl_job *job);
 void atl_print_delta(struct atl_cli *cli, const struct atl_delta *delta);
 /* Lists the change. Past `most` lines, only deletions and held changes are still listed. */
 void atl_print_change(struct atl_cli *cli, const struct atl_change *change, size_t most);
@@ -170,6 +173,9 @@ void atl_report_checkpoint(struct atl_cli *cli, const struct atl_checkpoint *che
 		{ "--max-file", "MB", "No file grows beyond this", false },                                            \
 		{ "--max-processes", "N", "No more processes than this", false },                                      \
 		{ "--history", "N|all", "How many commits git has in the job; default 100", false },                   \
+		{ "--check", "COMMAND", "Done means that this shell command succeeds", true },                         \
+		{ "--judge", "TEXT", "Done means that the reviewer finds this true", true },                           \
+		{ "--reviewer", "WHO", "An agent's name, or a shell command, to judge", false },                       \
 	{                                                                                                              \
 		"--timeout", "TIME", "End the job after this long: 90, 30m, 2h", false                                 \
 	}

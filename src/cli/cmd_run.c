@@ -63,7 +63,7 @@ static bool run(struct atl_cli *cli)
 	ATL_AUTO(atl_job) job = { 0 };
 	struct atl_ending ending;
 	const struct atl_run_request request = { &cli->project, &task, atl_value(cli, "--fence"),
-						 cli->json ? STDERR_FILENO : STDOUT_FILENO };
+						 cli->json ? STDERR_FILENO : STDOUT_FILENO, ATL_OBSERVE_ALL };
 
 	if (!find_task(&task, cli))
 		return false;
@@ -94,10 +94,13 @@ static bool run(struct atl_cli *cli)
 }
 
 static const struct atl_option options[] = {
-	ATL_TASK_OPTIONS,      { "--fence", "TIER", "Demand this tier; `atl doctor` lists them", false },
-	{ .name = "--check" }, { .name = "--keep" },
-	{ .name = "--name" },  { .name = "--record" },
-	{ .name = "--set" },   { 0 },
+	ATL_TASK_OPTIONS,
+	{ "--fence", "TIER", "Demand this tier; `atl doctor` lists them", false },
+	{ .name = "--keep" },
+	{ .name = "--name" },
+	{ .name = "--record" },
+	{ .name = "--set" },
+	{ 0 },
 };
 
 const struct atl_command atl_cmd_run = {

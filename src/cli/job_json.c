@@ -1,4 +1,5 @@
 /* Jobs and tasks as scripts see them. */
+#include "atl/task/asks.h"
 #include "cli.h"
 
 cJSON *atl_task_json(const struct atl_store *store, const struct atl_task *task)
@@ -91,6 +92,11 @@ cJSON *atl_job_json(const struct atl_store *store, const struct atl_job *job, co
 	/* No task can have checks yet. */
 	atl_json_put(out, "checks", atl_json_array());
 	atl_json_put(out, "refusals", job->refusals ? cJSON_Duplicate(job->refusals, true) : atl_json_array());
+	cJSON *asks = NULL;
+
+	if (!atl_asks_of(&asks, store, job, &err))
+		atl_tell(store->observer, ATL_EVENT_WARNING, "%s", err.message);
+	atl_json_put(out, "asks", asks ? asks : atl_json_array());
 	atl_json_put_int(out, "unlisted_refusals", job->unlisted_refusals);
 	if (job->usage)
 		atl_json_put_copy(out, "usage", job->usage);

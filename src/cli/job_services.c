@@ -3,7 +3,7 @@
 
 #include "cli.h"
 
-enum { NAMES_SHOWN = 6, REFUSALS_SHOWN = 10 };
+enum { NAMES_SHOWN = 6 };
 
 static void say_list(struct atl_cli *cli, const char *label, const struct atl_list *names)
 {
@@ -44,24 +44,6 @@ void atl_print_network(struct atl_cli *cli, const struct atl_opening *opening)
 		atl_say(cli, ATL_YELLOW, "what the job sends or does there cannot be undone");
 }
 
-static void print_refusals(struct atl_cli *cli, const struct atl_job *job)
-{
-	int64_t shown = 0, more = job->unlisted_refusals;
-
-	atl_json_each (row, job->refusals) {
-		int64_t count = atl_json_int(row, "count");
-		atl_autofree char *times = count > 1 ? atl_format(", %" PRId64 " times", count) : atl_strdup("");
-
-		if (shown++ < REFUSALS_SHOWN || !(cli->command->traits & ATL_WRAPS_JOB))
-			atl_say(cli, ATL_YELLOW, "refused: %s %s (seen by the %s%s)", atl_json_text(row, "kind"),
-				atl_json_text(row, "what"), atl_json_text(row, "seen_by"), times);
-		else
-			more++;
-	}
-	if (more)
-		atl_say(cli, ATL_YELLOW, "refused: %" PRId64 " more", more);
-}
-
 static void print_usage(struct atl_cli *cli, const struct atl_job *job)
 {
 	const cJSON *usage = job->usage;
@@ -80,6 +62,6 @@ static void print_usage(struct atl_cli *cli, const struct atl_job *job)
 
 void atl_print_services(struct atl_cli *cli, const struct atl_job *job)
 {
-	print_refusals(cli, job);
+	atl_print_refusals(cli, job);
 	print_usage(cli, job);
 }

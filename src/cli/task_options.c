@@ -72,5 +72,6 @@ bool atl_lock_from_options(struct atl_task *out, bool *fresh, struct atl_cli *cl
 	ATL_AUTO(atl_task) draft = { 0 };
 
 	return atl_draft_from_options(&draft, cli, file) &&
+	       atl_hard_lines_admit(&draft, &cli->store, &cli->project, &cli->err) &&
 	       atl_task_lock(out, fresh, &draft, file, &cli->store, &cli->project, &cli->err);
 }

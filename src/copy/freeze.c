@@ -231,5 +231,5 @@ bool atl_copy_freeze(struct atl_change *out, const struct atl_copy *copy, struct
 	atl_change_order(out);
 	atl_change_pair(out);
 	return atl_blobs_commit(out->blobs, err) && atl_classify(out, &f.manifest, copy, &f.original, err) &&
-	       atl_change_save(out, copy->job_dir, err);
+	       atl_change_save(out, copy->job_dir, copy->edition, err);
 }

@@ -2,8 +2,9 @@
 #include <errno.h>
 #include <time.h>
 
+#include "atl/agent/conversation.h"
 #include "atl/agent/login.h"
-#include "private.h"
+#include "outfit.h"
 
 #define ACTIVE "active"
 
@@ -102,14 +103,18 @@ static bool freeze(struct atl_change *out, const struct atl_store *store, const 
 		   struct atl_error *err)
 {
 	ATL_AUTO(atl_task) task = { 0 };
+	atl_autofree char *list = atl_change_file(job->edition);
 	atl_autoclose int place = -1, tree = -1;
 
-	if (atl_exists(job_dir, ATL_CHANGE_FILE))
-		return atl_change_load(out, job_dir, NULL, err);
+	if (atl_exists(job_dir, list))
+		return atl_change_load(out, job_dir, job->edition, NULL, err);
 	if (atl_place_open(&place, &tree, job->place, false, err)) {
 		/* What an earlier attempt stored may be what filled the disk. */
-		if (!atl_change_discard_content(job_dir, err) || !atl_task_load(&task, store, job->fingerprint, err) ||
-		    !atl_copy_freeze(out, &(struct atl_copy){ store, &job->project, &task, job_dir, place, tree }, err))
+		if ((!job->edition && !atl_change_discard_content(job_dir, err)) ||
+		    !atl_job_task(&task, store, job, err) ||
+		    !atl_copy_freeze(
+			    out, &(struct atl_copy){ store, &job->project, &task, job_dir, place, tree, job->edition },
+			    err))
 			return false;
 		atl_copy_shed(tree, out);
 		return true;
@@ -120,7 +125,7 @@ static bool freeze(struct atl_change *out, const struct atl_store *store, const 
 	atl_tell(store->observer, ATL_EVENT_WARNING, "the copy of job %s is gone from %s, and its work with it",
 		 job->id.text, job->place);
 	atl_list_add(&out->left_out, "everything (the copy was removed before it was frozen)");
-	return atl_change_open_content(out, job_dir, err) && atl_change_save(out, job_dir, err);
+	return atl_change_open_content(out, job_dir, err) && atl_change_save(out, job_dir, job->edition, err);
 }
 
 static bool record_outcome(const struct atl_store *store, const struct atl_job *job, const struct atl_change *change,
@@ -138,6 +143,7 @@ static bool record_outcome(const struct atl_store *store, const struct atl_job *
 		atl_json_put_copy(body, "usage", job->usage);
 	atl_json_put_int(body, "elapsed_ms", job->elapsed_ms);
 	atl_json_put_text(body, "digest", change->digest.text);
+	atl_json_put_int(body, "edition", job->edition);
 	atl_json_put_int(body, "files", (int64_t)tally.listed);
 	atl_json_put_int(body, "held", (int64_t)tally.held);
 	atl_json_put_int(body, "ignored", (int64_t)tally.ignored);
@@ -149,7 +155,8 @@ static bool finish(const struct atl_store *store, struct atl_job *job, int job_d
 {
 	ATL_AUTO(atl_change) change = { 0 };
 
-	if (!freeze(&change, store, job, job_dir, err) || (!recorded && !record_outcome(store, job, &change, err)))
+	if (!freeze(&change, store, job, job_dir, err) || (!recorded && !record_outcome(store, job, &change, err)) ||
+	    !atl_ask_about_holds(store, job, &change, err))
 		return false;
 	job->state = atl_change_tally(&change).listed ? ATL_WAITING : ATL_EMPTY;
 	atl_replace(&job->digest, atl_strdup(change.digest.text));
@@ -166,8 +173,10 @@ static bool conclude(const struct atl_store *store, struct atl_job *job, bool re
 	atl_autoclose int job_dir = -1;
 	struct atl_error later;
 
-	if (job->work)
+	if (job->work) {
 		atl_login_return(store, job->work);
+		atl_conversation_save(store, job);
+	}
 	if (!atl_job_open(&job_dir, store, job, err) ||
 	    (job->state == ATL_RUNNING && !finish(store, job, job_dir, recorded, err)))
 		return false;

@@ -1,9 +1,9 @@
 /* Fits a job out with what lies beyond the fence: its agent, the porter, and a record of what they refuse and spend. */
 #include <inttypes.h>
 
-#include "private.h"
+#include "outfit.h"
 
-enum { MOST_REFUSALS = 200, MOST_TROUBLES = 5 };
+enum { MOST_TROUBLES = 5 };
 
 bool atl_needs_porter(const struct atl_task *task, enum atl_tier tier)
 {
@@ -43,48 +43,18 @@ static bool check_budgets(const struct atl_outfit *o, const struct atl_task *tas
 	return atl_next(err, "Run an agent that `atl agents` lists, or use --timeout.");
 }
 
-bool atl_outfit_begin(struct atl_outfit *o, enum atl_tier tier, const struct atl_store *store, struct atl_job *job,
-		      const struct atl_task *task, struct atl_error *err)
+bool atl_outfit_begin(struct atl_outfit *o, enum atl_tier tier, struct atl_error *err)
 {
-	*o = (struct atl_outfit){ .store = store, .job = job, .served = atl_needs_porter(task, tier) };
+	const struct atl_task *task = o->task;
+
+	o->served = atl_needs_porter(task, tier);
 	o->net.pass = atl_strdup(atl_random_hex(32).text);
 	o->net.own_loopback = tier == ATL_NAMESPACES;
 	atl_list_extend(&o->net.hosts, &task->hosts);
 	return atl_gates_publish(&o->gates, tier, &task->publish, err) &&
 	       (!o->served || atl_gates_open_door(&o->net.door, &o->gates, tier, task, err)) &&
-	       (!task->agent || atl_agent_begin(&o->agent, &o->net, task, store, &job->project, err)) &&
+	       (!task->agent || atl_agent_begin(&o->agent, &o->net, task, o->store, &o->job->project, err)) &&
 	       atl_net_add_task(&o->net, task, err) && check_budgets(o, task, err);
-}
-
-static bool note_refusal(void *context, const struct atl_refusal *refusal, struct atl_error *err)
-{
-	struct atl_outfit *o = context;
-	struct atl_job *job = o->job;
-	atl_autofree char *what = atl_utf8_mend(refusal->what);
-	int known = 0;
-
-	job->refusals = job->refusals ? job->refusals : atl_json_array();
-	for (cJSON *row = job->refusals->child; row; row = row->next, known++) {
-		if (atl_streq(atl_json_text(row, "kind"), refusal->kind) &&
-		    atl_streq(atl_json_text(row, "what"), what) &&
-		    atl_streq(atl_json_text(row, "seen_by"), refusal->seen_by)) {
-			atl_json_put_int(row, "count", atl_json_int(row, "count") + 1);
-			return true;
-		}
-	}
-	/* A job must not be able to fill the ledger. */
-	if (known == MOST_REFUSALS) {
-		job->unlisted_refusals++;
-		return true;
-	}
-	atl_autojson *body = atl_json_object();
-
-	atl_json_put_text(body, "kind", refusal->kind);
-	atl_json_put_text(body, "what", what);
-	atl_json_put_text(body, "seen_by", refusal->seen_by);
-	atl_json_put_int(atl_json_put_copy(job->refusals, NULL, body), "count", 1);
-	return (atl_job_record(o->store, job, "job.refusal", body, err) && atl_job_save(o->store, job, err)) ||
-	       atl_while(err, "a refusal could not be recorded");
 }
 
 static bool is_headless(const struct atl_outfit *o)
@@ -104,17 +74,21 @@ static void note_trouble(void *context, const char *text)
 		atl_tell(o->store->observer, ATL_EVENT_WARNING, "%s", text);
 }
 
-bool atl_outfit_settle(struct atl_outfit *o, struct atl_plan *plan, const struct atl_task *task,
-		       const struct atl_copy_report *copy, struct atl_error *err)
+bool atl_outfit_settle(struct atl_outfit *o, struct atl_plan *plan, struct atl_copy_report *copy, struct atl_error *err)
 {
+	const struct atl_task *task = o->task;
 	ATL_AUTO(atl_buf) notice = { 0 };
 	atl_autoclose int work = open(plan->work, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	atl_autoclose int home = atl_open_dir(work, ATL_WORK_HOME), shims = atl_open_dir(work, ATL_WORK_SHIMS);
 
+	o->plan = plan;
+	o->copy = copy;
 	if (!o->served)
 		return true;
 	o->channel = (struct atl_channel){ .task = task, .plan = plan, .copy = copy };
-	o->services = (struct atl_services){ &o->net, &o->gates, o->agent, &o->channel, note_refusal, note_trouble, o };
+	o->services = (struct atl_services){ &o->net,	     &o->gates,		o->agent,
+					     &o->channel,    atl_note_refusal,	note_trouble,
+					     atl_note_asked, atl_note_answered, o };
 	atl_net_set_secrets(plan, &o->net, task);
 	return atl_net_set_proxy(plan, &o->net, shims, err) &&
 	       (!o->agent || (atl_read_file(&notice, work, ATL_WORK_NOTICE, SIZE_MAX, err) &&
@@ -131,8 +105,9 @@ static void add_limit(cJSON *limits, const char *limit, const char *text, const 
 	atl_json_put_text(row, "note", NULL);
 }
 
-void atl_outfit_describe(const struct atl_outfit *o, const struct atl_task *task)
+void atl_outfit_describe(const struct atl_outfit *o)
 {
+	const struct atl_task *task = o->task;
 	cJSON *limits = cJSON_GetObjectItemCaseSensitive(o->job->fence, "limits");
 
 	o->job->agent = o->agent ? atl_agent_record(o->agent) : NULL;

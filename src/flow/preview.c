@@ -1,5 +1,5 @@
 /* The plan that a task would get, here or on the other system. Nothing is locked, copied or recorded. */
-#include "private.h"
+#include "outfit.h"
 
 #define SOME_JOB "000000000000"
 
@@ -32,6 +32,7 @@ bool atl_preview(struct atl_plan *out, const struct atl_store *store, const stru
 
 	job.work = atl_work_path(tier, store, job.id.text);
 	job.place = atl_place_path(store, &job, 0);
-	return atl_copy_survey(&copy, store, &job.project, request->task, err) &&
+	return atl_hard_lines_admit(request->task, store, &job.project, err) &&
+	       atl_copy_survey(&copy, store, &job.project, request->task, err) &&
 	       atl_plan_for(out, tier, store, &job, request->task, &copy, &net, err);
 }

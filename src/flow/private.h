@@ -42,32 +42,6 @@ void atl_mac_seed_xcrun(const struct atl_plan *plan);
 void atl_mac_set_variables(struct atl_plan *plan);
 bool atl_mac_write_shims(int shims, const struct atl_plan *plan, struct atl_error *err);
 
-/* outfit.c: the calls come in this order. */
-
-struct atl_outfit {
-	const struct atl_store *store;
-	struct atl_job *job;
-	bool served; /* the job has a porter */
-	struct atl_net net;
-	struct atl_gates gates;
-	struct atl_agent_run *agent;
-	struct atl_channel channel;
-	struct atl_services services;
-	struct atl_list troubles;
-};
-
-bool atl_needs_porter(const struct atl_task *task, enum atl_tier tier);
-/* Before the copy, so that a job which cannot start is refused at once. */
-bool atl_outfit_begin(struct atl_outfit *o, enum atl_tier tier, const struct atl_store *store, struct atl_job *job,
-		      const struct atl_task *task, struct atl_error *err);
-/* After atl_furnish. */
-bool atl_outfit_settle(struct atl_outfit *o, struct atl_plan *plan, const struct atl_task *task,
-		       const struct atl_copy_report *copy, struct atl_error *err);
-/* Adds the agent, and rows for its limits, to the job's record. */
-void atl_outfit_describe(const struct atl_outfit *o, const struct atl_task *task);
-void atl_outfit_end(struct atl_outfit *o, const struct atl_ending *ending);
-void atl_outfit_release(struct atl_outfit *o);
-
 /* active.c: a job has a marker in active/ from before its first file until after its last. */
 
 /* Creates the marker, and holds its lock for as long as *out is open. */

@@ -1,5 +1,5 @@
 /* One job, from the choice of tier to the frozen change. */
-#include "private.h"
+#include "outfit.h"
 
 enum { NAMES_RECORDED = 200 };
 
@@ -79,8 +79,11 @@ static bool make_folders(struct run *r, struct atl_error *err)
 static bool make_plan(struct run *r, struct atl_error *err)
 {
 	atl_plan_release(&r->plan);
-	return atl_plan_for(&r->plan, r->tier, r->store, r->job, r->request->task, &r->copy,
-			    r->revisited ? NULL : &r->outfit.net, err);
+	if (!atl_plan_for(&r->plan, r->tier, r->store, r->job, r->request->task, &r->copy,
+			  r->revisited ? NULL : &r->outfit.net, err))
+		return false;
+	r->plan.observe = r->request->observe;
+	return true;
 }
 
 static bool make_copy(struct run *r, struct atl_error *err)
@@ -92,7 +95,7 @@ static bool make_copy(struct run *r, struct atl_error *err)
 
 	if (!atl_project_hold(&hold, r->store, project, err) || !atl_place_claim(&r->place, r->store, r->job, err) ||
 	    !atl_place_open(&place, &tree, r->job->place, true, err) ||
-	    !atl_copy_make(&r->copy, &(struct atl_copy){ r->store, project, task, r->job_dir, place, tree },
+	    !atl_copy_make(&r->copy, &(struct atl_copy){ r->store, project, task, r->job_dir, place, tree, 0 },
 			   atl_fence_owner(), err))
 		return false;
 	if (r->revisited && !(atl_job_change(&change, r->store, r->revisited, err) &&
@@ -164,8 +167,12 @@ static bool open_job(void *context, const struct atl_fenced *fenced, struct atl_
 	atl_json_put_text(job->fence, "tier", atl_tier_name(r->tier));
 	atl_json_put_list(job->fence, "passed_over", &r->passed_over);
 	atl_json_put_text(job->fence, "plan", atl_sha256_hex(plan.data, plan.len).text);
+	atl_json_put_text(job->fence, "observe",
+			  r->plan.observe == ATL_OBSERVE_ALL	 ? "all"
+			  : r->plan.observe == ATL_OBSERVE_LIGHT ? "light"
+								 : "off");
 	atl_json_put(job->fence, "limits", atl_plan_limits(&r->plan, fenced));
-	atl_outfit_describe(&r->outfit, r->request->task);
+	atl_outfit_describe(&r->outfit);
 	job->copy = atl_json_object();
 	atl_json_put_text(job->copy, "method", r->copy.method);
 	atl_json_put_int(job->copy, "files", (int64_t)r->copy.files);
@@ -206,16 +213,16 @@ static bool prepare(struct run *r, struct atl_error *err)
 				 .fingerprint = atl_strdup(task->fingerprint),
 				 .client_id = atl_strdup(task->client_id) };
 	atl_project_at(&job->project, r->request->project->path);
+	r->outfit = (struct atl_outfit){ .store = r->store, .job = job, .task = r->request->task };
 	return atl_project_next_order(&job->order, r->store, &job->project, err) &&
 	       atl_ledger_bookmark(&job->bookmark, &r->store->ledger, err) &&
 	       atl_active_claim(&r->marker, r->store, job, err) && atl_job_create(&r->job_dir, r->store, job, err) &&
 	       atl_active_life_lock(&r->life, r->job_dir, ATL_LOCK_WAIT_EXISTING, err) && choose_tier(r, err) &&
-	       make_folders(r, err) &&
-	       (r->revisited || atl_outfit_begin(&r->outfit, r->tier, r->store, job, task, err)) &&
+	       make_folders(r, err) && atl_hard_lines_admit(r->request->task, r->store, &job->project, err) &&
+	       (r->revisited || atl_outfit_begin(&r->outfit, r->tier, err)) &&
 	       (!task->lists[ATL_MOUNT].len || make_plan(r, err)) && make_copy(r, err) && make_plan(r, err) &&
 	       (r->revisited || atl_caches_lend(r->store, r->job, task, &r->copy, err)) &&
-	       atl_furnish(&r->plan, task, &r->copy, err) &&
-	       atl_outfit_settle(&r->outfit, &r->plan, task, &r->copy, err);
+	       atl_furnish(&r->plan, task, &r->copy, err) && atl_outfit_settle(&r->outfit, &r->plan, &r->copy, err);
 }
 
 static void abandon(struct run *r, const struct atl_error *why)
@@ -243,7 +250,8 @@ static bool launch(struct run *r, struct atl_ending *ending, struct atl_error *e
 							     r->life,
 							     r->revisited ? open_shell : open_job,
 							     r,
-							     r->outfit.served ? &r->outfit.services : NULL };
+							     r->outfit.served ? &r->outfit.services : NULL,
+							     { NULL, NULL } };
 
 		if (atl_supervise(ending, &supervision, err))
 			return true;
@@ -305,7 +313,8 @@ bool atl_revisit(struct atl_ending *ending, const struct atl_store *store, const
 {
 	ATL_AUTO(atl_task) task = { 0 };
 	ATL_AUTO(atl_job) scratch = { 0 };
-	const struct atl_run_request request = { &job->project, &task, atl_json_text(job->fence, "tier"), output };
+	const struct atl_run_request request = { &job->project, &task, atl_json_text(job->fence, "tier"), output,
+						 ATL_OBSERVE_OFF };
 	ATL_AUTO(run) r = RUN_INIT(.store = store, .request = &request, .job = &scratch, .revisited = job);
 
 	if (!atl_job_has_content(job, err) || !atl_task_load(&task, store, job->fingerprint, err) ||

@@ -110,6 +110,21 @@ bool atl_attend(struct atl_attendant *a)
 	return is_ending(a);
 }
 
+int atl_attend_fd(const struct atl_attendant *a)
+{
+	return a->porter.line;
+}
+
+bool atl_attend_can_wait(const struct atl_attendant *a)
+{
+	return !a->services;
+}
+
+void atl_attend_answered(struct atl_attendant *a, int line)
+{
+	(void)a, (void)line;
+}
+
 void atl_attend_output(struct atl_buf *out, void *attendant, const char *bytes, size_t len)
 {
 	ATL_AUTO(atl_buf) shown = { 0 };

@@ -15,6 +15,12 @@ struct atl_attendant {
 bool atl_attend_start(struct atl_attendant *a, struct atl_fenced *fenced, struct atl_error *err);
 /* Deals with all that is waiting. Gives true if the job has to be ended; the reason is then in the ending. */
 bool atl_attend(struct atl_attendant *a);
+/* The descriptor that is readable when there is something to attend to, or -1. */
+int atl_attend_fd(const struct atl_attendant *a);
+/* True if nothing needs attention before that. */
+bool atl_attend_can_wait(const struct atl_attendant *a);
+/* The owner has answered an ask, and waits at the other end of the line. */
+void atl_attend_answered(struct atl_attendant *a, int line);
 /* For the relay: takes a headless agent's output, and adds what is to be passed on. */
 void atl_attend_output(struct atl_buf *out, void *attendant, const char *bytes, size_t len);
 /* Once the job's processes are gone. */

@@ -86,5 +86,5 @@ enum atl_request atl_door_answer(int *line, int door)
 	/* The answer fails if the caller has given up waiting, and the request is then void. */
 	if (!receive_byte(&byte, *line) || write(*line, &byte, 1) != 1)
 		return ATL_REQUEST_NONE;
-	return byte == ATL_REQUEST_STOP || byte == ATL_REQUEST_SHELL ? (enum atl_request)byte : ATL_REQUEST_NONE;
+	return byte <= ATL_REQUEST_ANSWERED ? (enum atl_request)byte : ATL_REQUEST_NONE;
 }

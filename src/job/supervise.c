@@ -98,6 +98,8 @@ static void on_knock(struct supervisor *s)
 
 	if (request == ATL_REQUEST_SHELL)
 		atl_fence_admit(&s->fenced, line);
+	if (request == ATL_REQUEST_ANSWERED)
+		atl_attend_answered(&s->attendant, line);
 	if (request == ATL_REQUEST_STOP) {
 		s->ending->stopped = true;
 		end_job(s, SIGKILL, 0);
@@ -113,11 +115,11 @@ static void watch(struct supervisor *s)
 			doomed = true;
 			end_job(s, SIGTERM, GRACE_MS);
 		}
-		bool idle = atl_in_foreground() && !s->killed_at && !s->attendant.services;
+		bool idle = atl_in_foreground() && !s->killed_at && atl_attend_can_wait(&s->attendant);
 		struct pollfd watched[STREAMS + ATL_RELAY_WISHES] = { { s->signals, POLLIN, 0 },
 								      { s->fenced.control, POLLIN, 0 },
 								      { s->door, POLLIN, 0 },
-								      { s->attendant.porter.line, POLLIN, 0 } };
+								      { atl_attend_fd(&s->attendant), POLLIN, 0 } };
 
 		/* No signal says that a running job was brought to the foreground. */
 		if (!s->relay.raw)

@@ -1,6 +1,7 @@
 /* Keep, undo and drop: when each may go ahead, and what it leaves in the job's folder. */
 #include <strings.h>
 
+#include "atl/review.h"
 #include "private.h"
 
 struct session {
@@ -92,11 +93,14 @@ static void mark_kept(struct atl_change *change, const struct atl_change *applie
 bool atl_job_change(struct atl_change *out, const struct atl_store *store, const struct atl_job *job,
 		    struct atl_error *err)
 {
+	ATL_AUTO(atl_task) task = { 0 };
 	atl_autoclose int dir = -1;
 
 	if (!atl_job_is_frozen(job, err) || !atl_job_open(&dir, store, job, err) ||
-	    !atl_change_load(out, dir, job->digest, err))
+	    !atl_change_load(out, dir, job->edition, job->digest, err) ||
+	    (out->deltas.len && !atl_job_task(&task, store, job, err)))
 		return false;
+	atl_change_rejudge(out, &task);
 	atl_each (mark, &job->keeps) {
 		ATL_AUTO(atl_change) applied = { 0 };
 		atl_autofree char *name = atl_keep_file(mark->id.text);
@@ -199,7 +203,7 @@ static bool state_after_undo(enum atl_job_state *out, const struct session *s, c
 		ATL_AUTO(atl_change) applied = { 0 };
 		atl_autofree char *name = atl_keep_file(mark->id.text);
 
-		if ((!change.blobs && !atl_change_load(&change, s->job_dir, job->digest, err)) ||
+		if ((!change.blobs && !atl_change_load(&change, s->job_dir, job->edition, job->digest, err)) ||
 		    !atl_change_read(&applied, s->job_dir, name, err))
 			return false;
 		*out = state_after(&change, &applied);

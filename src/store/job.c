@@ -31,7 +31,7 @@ static const struct {
 } values[] = {
 	{ "fence", offsetof(struct atl_job, fence) },	    { "copy", offsetof(struct atl_job, copy) },
 	{ "agent", offsetof(struct atl_job, agent) },	    { "usage", offsetof(struct atl_job, usage) },
-	{ "refusals", offsetof(struct atl_job, refusals) },
+	{ "refusals", offsetof(struct atl_job, refusals) }, { "rounds", offsetof(struct atl_job, rounds) },
 };
 
 static cJSON **value_slot(const struct atl_job *job, size_t i)
@@ -80,6 +80,11 @@ struct atl_id atl_id_from(const char *text)
 struct atl_id atl_new_id(void)
 {
 	return atl_id_from(atl_random_hex(ATL_ID_SIZE - 1).text);
+}
+
+int atl_job_round(const struct atl_job *job)
+{
+	return cJSON_GetArraySize(job->rounds) + 1;
 }
 
 struct atl_scope atl_job_scope(const struct atl_job *job)
@@ -166,6 +171,7 @@ bool atl_job_save(const struct atl_store *store, const struct atl_job *job, stru
 	atl_json_put_text(record, "state", states[job->state]);
 	atl_json_put_text(record, "outcome", outcomes[job->outcome]);
 	atl_json_put_bool(record, "pruned", job->pruned);
+	atl_json_put_int(record, "edition", job->edition);
 	atl_json_put_int(record, "exit", job->exit);
 	atl_json_put_int(record, "elapsed_ms", job->elapsed_ms);
 	for (size_t i = 0; i < ATL_COUNT(texts); i++)
@@ -198,6 +204,7 @@ static bool from_record(struct atl_job *job, const cJSON *record)
 	job->bookmark = atl_json_int(record, "bookmark");
 	job->outcome = atl_outcome_parse(atl_json_text(record, "outcome"));
 	job->pruned = atl_json_bool(record, "pruned");
+	job->edition = atl_json_int(record, "edition");
 	job->exit = (int)atl_json_int(record, "exit");
 	job->elapsed_ms = atl_json_int(record, "elapsed_ms");
 	for (size_t i = 0; i < ATL_COUNT(texts); i++)

@@ -35,10 +35,22 @@ void atl_task_release(struct atl_task *task)
 	free(task->model);
 	atl_list_release(&task->hosts);
 	atl_list_release(&task->tools);
+	cJSON_Delete(task->setup);
+	cJSON_Delete(task->done);
+	cJSON_Delete(task->never);
+	cJSON_Delete(task->reviewer);
+	atl_list_release(&task->granted_read);
+	atl_list_release(&task->granted_change);
+	atl_hard_lines_release(&task->lines);
 	free(task->id);
 	free(task->fingerprint);
 	free(task->client_id);
 	*task = (struct atl_task){ 0 };
+}
+
+bool atl_task_has_checks(const struct atl_task *task)
+{
+	return task->done || task->never;
 }
 
 static bool refuse_secret(const char *what, const char *name, struct atl_error *err)
@@ -279,6 +291,8 @@ bool atl_task_add_option(struct atl_task *draft, const char *key, const char *va
 	enum atl_task_limit limit;
 	uint64_t amount;
 
+	if (atl_streq(key, "check") || atl_streq(key, "judge") || atl_streq(key, "reviewer"))
+		return atl_fail(err, ATL_E_UNSUPPORTED, "this version of atl does not have --%s", key);
 	if (is_limit_option(&limit, key))
 		return atl_task_set_limit(draft, limit, atl_parse_number(&amount, value, 10) ? (double)amount : 0, err);
 	if (atl_streq(key, "timeout"))

@@ -58,6 +58,18 @@ static void get_network(struct atl_task *out, const cJSON *network)
 	get_ports(&out->publish, network, "publish");
 }
 
+static void put_items(cJSON *out, const char *key, const cJSON *items)
+{
+	atl_json_put(out, key, items ? cJSON_Duplicate(items, true) : atl_json_array());
+}
+
+static cJSON *get_items(const cJSON *task, const char *key)
+{
+	const cJSON *items = atl_json_get(task, key);
+
+	return items && (items->child || cJSON_IsString(items)) ? cJSON_Duplicate(items, true) : NULL;
+}
+
 /* Adds all that the draft says, with the defaults spelt out. */
 static void put_content(cJSON *out, const struct atl_task *draft)
 {
@@ -76,6 +88,14 @@ static void put_content(cJSON *out, const struct atl_task *draft)
 	else
 		atl_json_put_int(out, "history", draft->history ? draft->history : ATL_HISTORY_DEFAULT);
 	put_network(atl_json_put(out, "network", atl_json_object()), draft);
+	put_items(out, "setup", draft->setup);
+	put_items(out, "done", draft->done);
+	put_items(out, "never", draft->never);
+	atl_json_put_copy(out, "reviewer", draft->reviewer);
+	cJSON *granted = atl_json_put(out, "granted", atl_json_object());
+
+	atl_json_put_list(granted, "read", &draft->granted_read);
+	atl_json_put_list(granted, "change", &draft->granted_change);
 	cJSON *budget = atl_json_put(out, "budget", atl_json_object());
 	cJSON *defaults = atl_json_put(out, "defaults", atl_json_object());
 
@@ -145,6 +165,12 @@ bool atl_task_load(struct atl_task *out, const struct atl_store *store, const ch
 	out->agent = optional_text(task, "agent");
 	out->model = optional_text(task, "model");
 	get_network(out, atl_json_get(task, "network"));
+	out->setup = get_items(task, "setup");
+	out->done = get_items(task, "done");
+	out->never = get_items(task, "never");
+	out->reviewer = get_items(task, "reviewer");
+	atl_json_list(&out->granted_read, atl_json_get(task, "granted"), "read");
+	atl_json_list(&out->granted_change, atl_json_get(task, "granted"), "change");
 	for (size_t i = 0; i < ATL_TASK_LISTS; i++)
 		atl_json_list(&out->lists[i], i < ATL_DEFAULT_HIDE ? task : atl_json_get(task, "defaults"),
 			      atl_task_list_names[i]);

@@ -2,8 +2,8 @@
 #ifndef ATL_TASK_PRIVATE_H
 #define ATL_TASK_PRIVATE_H
 
-#include "atl/task.h"
 #include "atl/task/hosts.h"
+#include "atl/task/lines.h"
 
 enum { ATL_MAX_TASK_FILE = 4 << 20 };
 

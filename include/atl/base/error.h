@@ -26,6 +26,9 @@ enum atl_code {
 	ATL_E_NOT_READY,
 	ATL_E_BUDGET,
 	ATL_E_PIN,
+	ATL_E_CHECK,
+	ATL_E_HARD_LINE,
+	ATL_E_ASK,
 	/* atl could not do its work. */
 	ATL_E_IO,
 	ATL_E_STATE,

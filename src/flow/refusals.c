@@ -1,0 +1,37 @@
+/* The record of what a job was refused. */
+#include "outfit.h"
+
+enum { MOST_REFUSALS = 200 };
+
+bool atl_note_refusal(void *outfit, const struct atl_refusal *refusal, struct atl_error *err)
+{
+	struct atl_outfit *o = outfit;
+	struct atl_job *job = o->job;
+	atl_autofree char *what = atl_utf8_mend(refusal->what);
+	int known = 0;
+
+	job->refusals = job->refusals ? job->refusals : atl_json_array();
+	for (cJSON *row = job->refusals->child; row; row = row->next, known++) {
+		if (atl_streq(atl_json_text(row, "kind"), refusal->kind) &&
+		    atl_streq(atl_json_text(row, "what"), what) &&
+		    atl_streq(atl_json_text(row, "seen_by"), refusal->seen_by)) {
+			atl_json_put_int(row, "count", atl_json_int(row, "count") + 1);
+			return true;
+		}
+	}
+	/* A job must not be able to fill the ledger. */
+	if (known == MOST_REFUSALS) {
+		job->unlisted_refusals++;
+		return true;
+	}
+	atl_autojson *body = atl_json_object();
+
+	atl_json_put_text(body, "kind", refusal->kind);
+	atl_json_put_text(body, "what", what);
+	atl_json_put_text(body, "seen_by", refusal->seen_by);
+	atl_json_put_int(atl_json_put_copy(job->refusals, NULL, body), "count", 1);
+	return o->unrecorded ||
+	       (atl_job_record(o->store, job, "job.refusal", body, err) && atl_job_save(o->store, job, err) &&
+		atl_ask_about(o, refusal, err)) ||
+	       atl_while(err, "a refusal could not be recorded");
+}
