@@ -44,11 +44,13 @@ struct atl_broker *atl_broker_new(const struct atl_plan *plan)
 	if (!policy.broker_sockets)
 		return NULL;
 	struct atl_broker *broker = atl_alloc(sizeof(*broker));
-	const char *writable[] = { plan->tree, plan->home, plan->tmp, plan->shm };
+	const char *writable[] = { plan->home, plan->tmp, plan->shm };
 
 	*broker = (struct atl_broker){ .plan = plan, .policy = policy, .listener = -1, .borrows = can_borrow() };
 	for (size_t i = 0; i < ATL_COUNT(writable); i++)
 		atl_list_take(&broker->writable, atl_path_real(writable[i]));
+	if (!plan->read_only)
+		atl_list_take(&broker->writable, atl_path_real(plan->tree));
 	return broker;
 }
 

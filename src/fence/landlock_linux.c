@@ -144,7 +144,7 @@ bool atl_landlock_apply(const struct atl_plan *plan, int terminal, struct atl_er
 
 	return ATL_STEP(err, fd >= 0, "create a Landlock ruleset") &&
 	       (policy.shared ? grant_in_place(&rules, plan, terminal) : grant_view(&rules)) &&
-	       grant(&rules, plan->tree, WRITE) && grant(&rules, plan->home, WRITE) &&
+	       grant(&rules, plan->tree, plan->read_only ? READ : WRITE) && grant(&rules, plan->home, WRITE) &&
 	       grant(&rules, plan->tmp, WRITE) && grant(&rules, plan->shm, WRITE) &&
 	       grant_all(&rules, &plan->devices, DEVICE) &&
 	       ATL_STEP(err, atl_fault("skip.landlock") || syscall(SYS_landlock_restrict_self, fd, 0) == 0,

@@ -28,7 +28,7 @@ void atl_plan_text(struct atl_buf *out, const struct atl_plan *plan)
 		     (unsigned)plan->owner.uid, (unsigned)plan->owner.gid, plan->seconds);
 	atl_buf_addf(out, "processes %" PRIu64 "\nmemory %" PRIu64 "\ndisk %" PRIu64 "\nfile %" PRIu64 "\n",
 		     plan->budget.processes, plan->budget.memory, plan->budget.disk, plan->budget.file);
-	add_line(out, "copy", plan->tree);
+	add_line(out, plan->read_only ? "read-only-copy" : "copy", plan->tree);
 	add_line(out, "home", plan->home);
 	add_line(out, "tmp", plan->tmp);
 	add_lines(out, "annex", &plan->annexes);

@@ -125,12 +125,22 @@ static void allow_sockets(struct atl_sbpl *s, const char *head, const char *end,
 	}
 }
 
-static void allow_own(struct atl_sbpl *s, const struct atl_list *own)
+static void allow_own(struct atl_sbpl *s, const struct atl_list *own, const struct atl_plan *plan)
 {
+	ATL_AUTO(atl_list) writable = { 0 };
+
+	atl_each (folder, own)
+		if (!plan->read_only || !atl_streq(*folder, plan->tree))
+			atl_list_add(&writable, *folder);
 	atl_sbpl_comment(s, "Its own folders, and the Unix sockets in them.");
-	add_paths(s, "allow " READING " file-write* file-link", "subpath", own);
-	allow_sockets(s, "allow network-bind network-inbound", "local", own);
-	allow_sockets(s, "allow network-outbound", "remote", own);
+	add_paths(s, "allow " READING " file-write* file-link", "subpath", &writable);
+	allow_sockets(s, "allow network-bind network-inbound", "local", &writable);
+	allow_sockets(s, "allow network-outbound", "remote", &writable);
+	if (!plan->read_only)
+		return;
+	atl_sbpl_comment(s, "Its copy, which it can only read.");
+	atl_sbpl_rule(s, "allow " READING);
+	atl_sbpl_path(s, "subpath", plan->tree);
 }
 
 static void add_folders_above(struct atl_list *out, const char *path, const char *top)
@@ -251,7 +261,7 @@ static void add_job(struct atl_sbpl *s, const struct atl_plan *plan)
 	atl_plan_own_folders(&own, plan);
 	atl_list_extend(&opened, &own);
 	allow_reading(s, &opened, plan);
-	allow_own(s, &own);
+	allow_own(s, &own, plan);
 	allow_passage(s, &opened, plan);
 	allow_network(s, plan);
 	deny_closed(s, &opened, plan);

@@ -65,6 +65,8 @@ static void write_lists(struct atl_buf lists[static LISTS], const struct atl_lau
 		add_closed(&lists[CLOSED], *path);
 	for (size_t i = 0; i < ATL_COUNT(unwritable); i++)
 		add_text(&lists[UNWRITABLE], unwritable[i]);
+	if (plan->read_only)
+		add_text(&lists[UNWRITABLE], plan->tree);
 	add_texts(&lists[MOUNTS], &plan->named);
 	if (!launch->guest)
 		add_texts(&lists[ARGV], &plan->argv);

@@ -78,5 +78,7 @@ bool atl_self_test(const struct atl_landmark landmarks[static ATL_LANDMARKS], co
 		if (mark->try_writing && atl_can_write_in(mark->path))
 			return atl_breach(err, "write in %s", mark->path);
 	}
+	if (plan->read_only && atl_can_write_in(plan->tree))
+		return atl_breach(err, "write in a copy that is read-only");
 	return atl_can_write_in("/") ? atl_breach(err, "write in /") : atl_test_mounts(&plan->named, err);
 }

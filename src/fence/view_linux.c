@@ -195,7 +195,7 @@ static bool add_writable(struct view *view)
 	const struct atl_plan *plan = view->plan;
 
 	return add_tree(view, plan->tmp, new_tmpfs("1777"), false) &&
-	       add_own(view, plan->tree, ATL_WORK_TREE, WRITABLE) &&
+	       add_own(view, plan->tree, ATL_WORK_TREE, plan->read_only ? READ_ONLY : WRITABLE) &&
 	       add_own(view, plan->home, ATL_WORK_HOME, WRITABLE) &&
 	       add_own(view, plan->notice, ATL_WORK_NOTICE, READ_ONLY) &&
 	       (!plan->shims || add_own(view, plan->shims, ATL_WORK_SHIMS, READ_ONLY));

@@ -52,6 +52,14 @@ static bool open_outputs(struct atl_relay *relay, int output, struct atl_owner o
 	return true;
 }
 
+static bool open_no_input(struct atl_relay *relay, struct atl_owner owner, struct atl_error *err)
+{
+	atl_autoclose int writer = -1;
+
+	relay->input.kind = ATL_INPUT_STREAM;
+	return open_pipe(&relay->streams.fds[0], &writer, owner, err);
+}
+
 static bool open_input(struct atl_relay *relay, int output, struct atl_owner owner, struct atl_error *err)
 {
 	struct atl_input *input = &relay->input;
@@ -66,14 +74,10 @@ static bool open_input(struct atl_relay *relay, int output, struct atl_owner own
 		input->kind = ATL_INPUT_KEYBOARD;
 		return true;
 	}
+	if (relay->reader.read)
+		return open_no_input(relay, owner, err);
 	if (!open_pipe(&input->inner, &input->to, owner, err))
 		return false;
-	if (relay->reader.read) {
-		input->kind = ATL_INPUT_STREAM;
-		relay->streams.fds[0] = atl_take_fd(&input->inner);
-		atl_close(&input->to);
-		return true;
-	}
 	fstat(STDIN_FILENO, &st);
 	input->kind = S_ISREG(st.st_mode) ? ATL_INPUT_FILE : ATL_INPUT_STREAM;
 	if (S_ISFIFO(st.st_mode) && atl_os_pipe_narrow(input->to) == 0)
@@ -83,13 +87,34 @@ static bool open_input(struct atl_relay *relay, int output, struct atl_owner own
 	       atl_fail_errno(err, ATL_E_IO, "cannot prepare the job's input");
 }
 
-bool atl_relay_open(struct atl_relay *relay, int output, struct atl_reader reader, struct atl_owner owner,
-		    struct atl_error *err)
+static void init(struct atl_relay *relay, struct atl_reader reader)
 {
 	*relay = (struct atl_relay){ .reader = reader,
 				     .streams.fds = { -1, -1, -1 },
 				     .input = { .to = -1, .inner = -1 },
 				     .outputs = { { -1, -1, { 0 } }, { -1, -1, { 0 } }, { -1, -1, { 0 } } } };
+}
+
+bool atl_relay_open_captured(struct atl_relay *relay, struct atl_buf *const captured[static 2],
+			     struct atl_reader reader, struct atl_owner owner, struct atl_error *err)
+{
+	int *inner = relay->streams.fds;
+
+	init(relay, reader);
+	relay->captured[0] = captured[0];
+	relay->captured[1] = captured[1] ? captured[1] : captured[0];
+	if (!open_no_input(relay, owner, err) || !open_pipe(&relay->outputs[0].from, &inner[1], owner, err))
+		return false;
+	if (reader.read || relay->captured[0] != relay->captured[1])
+		return open_pipe(&relay->outputs[1].from, &inner[2], owner, err);
+	inner[2] = fcntl(inner[1], F_DUPFD_CLOEXEC, 0);
+	return inner[2] >= 0 || atl_fail_errno(err, ATL_E_IO, "cannot prepare the job's output");
+}
+
+bool atl_relay_open(struct atl_relay *relay, int output, struct atl_reader reader, struct atl_owner owner,
+		    struct atl_error *err)
+{
+	init(relay, reader);
 	if (!open_outputs(relay, output, owner, err) || !open_input(relay, output, owner, err))
 		return false;
 	int terminal = relay->outputs[TERMINAL].to;
@@ -149,6 +174,18 @@ static bool deliver(struct atl_relay *relay, struct atl_output *output, int pati
 	return !output->pending.len;
 }
 
+static void capture(struct atl_relay *relay, size_t which, const char *bytes, size_t len)
+{
+	ATL_AUTO(atl_buf) unshown = { 0 };
+	struct atl_buf *kept = relay->captured[which];
+
+	if (!which && relay->reader.read)
+		relay->reader.read(&unshown, relay->reader.context, bytes, len);
+	atl_buf_add(kept, bytes, len);
+	if (kept->len > ATL_MOST_CAPTURED)
+		atl_buf_consume(kept, kept->len - ATL_MOST_CAPTURED);
+}
+
 /* Gives true if it read something. A terminal ends with EIO on Linux, and like a file on macOS. */
 static bool fetch(struct atl_relay *relay, size_t which)
 {
@@ -165,6 +202,8 @@ static bool fetch(struct atl_relay *relay, size_t which)
 		return false;
 	if (which == TERMINAL)
 		atl_screen_filter(&output->pending, &relay->screen, chunk, (size_t)got);
+	else if (relay->captured[which])
+		capture(relay, which, chunk, (size_t)got);
 	else if (!which && relay->reader.read)
 		relay->reader.read(&output->pending, relay->reader.context, chunk, (size_t)got);
 	else

@@ -49,6 +49,7 @@ struct atl_reader {
 
 struct atl_relay {
 	struct atl_reader reader;
+	struct atl_buf *captured[2]; /* or NULL; see struct atl_supervision */
 	struct atl_streams streams;
 	struct atl_input input;
 	struct atl_output outputs[3]; /* two pipes, then the terminal */
@@ -63,6 +64,9 @@ enum { ATL_RELAY_WISHES = 4 };
 /* reader.read may be NULL. */
 bool atl_relay_open(struct atl_relay *relay, int output, struct atl_reader reader, struct atl_owner owner,
 		    struct atl_error *err);
+/* The same for a job whose output goes into buffers. */
+bool atl_relay_open_captured(struct atl_relay *relay, struct atl_buf *const captured[static 2],
+			     struct atl_reader reader, struct atl_owner owner, struct atl_error *err);
 /* Once the job has its ends: takes the private terminal's outer end, or -1. */
 void atl_relay_begin(struct atl_relay *relay, int terminal);
 void atl_relay_wishes(struct pollfd out[static ATL_RELAY_WISHES], const struct atl_relay *relay);

@@ -159,6 +159,14 @@ static void see_through(struct supervisor *s)
 	atl_attend_conclude(&s->attendant, s->interrupted);
 }
 
+static bool open_relay(struct atl_relay *relay, const struct atl_supervision *supervision, struct atl_reader reader,
+		       struct atl_error *err)
+{
+	if (supervision->captured[0])
+		return atl_relay_open_captured(relay, supervision->captured, reader, supervision->plan->owner, err);
+	return atl_relay_open(relay, supervision->output, reader, supervision->plan->owner, err);
+}
+
 static const int heeded[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH, 0 };
 
 bool atl_supervise(struct atl_ending *out, const struct atl_supervision *supervision, struct atl_error *err)
@@ -171,13 +179,13 @@ bool atl_supervise(struct atl_ending *out, const struct atl_supervision *supervi
 	      .attendant = { .services = supervision->services,
 			     .ending = out,
 			     .porter.line = -1,
-			     .to_terminal = isatty(supervision->output) } };
+			     .to_terminal = !supervision->captured[0] && isatty(supervision->output) } };
 	const struct atl_agent_run *agent = supervision->services ? supervision->services->agent : NULL;
 	const struct atl_reader reader = { agent && atl_agent_is_headless(agent) ? atl_attend_output : NULL,
 					   &s.attendant };
 
 	*out = (struct atl_ending){ .exit = -1 };
-	if (!atl_relay_open(&s.relay, supervision->output, reader, supervision->plan->owner, err) ||
+	if (!open_relay(&s.relay, supervision, reader, err) ||
 	    !atl_fence_spawn(&s.fenced, supervision->plan, &s.relay.streams, supervision->alive, err) ||
 	    !atl_attend_start(&s.attendant, &s.fenced, err) ||
 	    (s.job_dir >= 0 && !atl_door_open(&s.door, s.job_dir, err)) ||
