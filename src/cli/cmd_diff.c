@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "cli.h"
+#include "layout.h"
 
 enum form { FOR_TERMINAL, AS_PATCH, AS_STAT };
 
@@ -37,7 +37,7 @@ static void print_hunks(struct atl_cli *cli, const struct atl_buf *text)
 			      : line[0] == ' ' ? ATL_PLAIN
 					       : ATL_DIM,
 			      line, len);
-		atl_end_line(cli);
+		atl_end_unbroken_line(cli);
 	}
 }
 

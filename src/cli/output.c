@@ -3,51 +3,52 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "cli.h"
+#include "layout.h"
 
-enum { BAR_AFTER_MS = 1000, BAR_EVERY_MS = 100, BAR_WIDTH = 30 };
+enum { BAR_AFTER_MS = 1000, BAR_EVERY_MS = 100, BAR_WIDTH = 30, NARROWEST = 30, LEAST_ROOM = 20 };
 
-static bool is_capable(FILE *stream)
+/* The line that is being put together. Like the streams, it is the whole process's. */
+static struct {
+	struct atl_row row;
+	size_t hang;
+	bool labelled; /* only a label has been put so far */
+} pending;
+
+bool atl_can_draw(FILE *stream)
 {
 	return isatty(fileno(stream)) && !atl_streq(getenv("TERM"), "dumb");
 }
 
-static void write_styled(FILE *stream, enum atl_style style, const char *text, size_t len)
+bool atl_has_colour(FILE *stream)
 {
-	static const int codes[] = {
-		[ATL_BOLD] = 1, [ATL_DIM] = 2, [ATL_RED] = 31, [ATL_GREEN] = 32, [ATL_YELLOW] = 33, [ATL_CYAN] = 36
-	};
-	ATL_AUTO(atl_buf) safe = { 0 };
 	const char *no_colour = getenv("NO_COLOR");
 
-	atl_buf_add_safe(&safe, text, len);
-	if (style != ATL_PLAIN && !(no_colour && *no_colour) && is_capable(stream))
-		fprintf(stream, "\033[%dm%s\033[0m", codes[style], atl_buf_text(&safe));
-	else
-		fputs(atl_buf_text(&safe), stream);
+	return !(no_colour && *no_colour) && atl_can_draw(stream);
 }
 
-/* On a terminal, a sentence that follows a label breaks between words. */
-static void write_wrapped(enum atl_style style, size_t label_len, const char *text)
+size_t atl_columns(FILE *stream)
 {
-	enum { INDENT = 5, NARROWEST = 40 };
 	struct winsize size = { 0 };
-	size_t columns =
-		ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col >= NARROWEST ? size.ws_col : SIZE_MAX;
 
-	for (size_t room = columns - label_len; strlen(text) > room; room = columns - INDENT) {
-		size_t len = room;
+	return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 && size.ws_col >= NARROWEST ? size.ws_col : SIZE_MAX;
+}
 
-		while (len && text[len] != ' ')
-			len--;
-		len = len ? len : strcspn(text + 1, " ") + 1;
-		if (!text[len])
-			break;
-		write_styled(stderr, style, text, len);
-		fprintf(stderr, "\n%*s", INDENT, "");
-		text += len + 1;
+/* Writes the row as one line or several, and leaves it empty. */
+static void write_row(FILE *stream, struct atl_row *row, size_t columns, size_t hang)
+{
+	ATL_AUTO(atl_buf) text = { 0 };
+	bool colour = atl_has_colour(stream);
+
+	for (bool more = true; more;) {
+		struct atl_row rest = { 0 };
+
+		more = columns != SIZE_MAX && atl_row_break(row, &rest, columns, ATL_MIN(hang, columns - LEAST_ROOM));
+		atl_row_render(&text, row, colour);
+		atl_buf_addc(&text, '\n');
+		atl_row_release(row);
+		*row = rest;
 	}
-	write_styled(stderr, style, text, strlen(text));
+	fputs(text.data, stream);
 }
 
 static void clear_bar(struct atl_cli *cli)
@@ -67,8 +68,17 @@ bool atl_speaks(const struct atl_cli *cli)
 void atl_put_bytes(struct atl_cli *cli, enum atl_style style, const char *text, size_t len)
 {
 	clear_bar(cli);
-	if (atl_speaks(cli))
-		write_styled(cli->stream, style, text, len);
+	if (!atl_speaks(cli) || !len)
+		return;
+	bool first = !pending.row.text.len;
+	size_t spaces = 0;
+
+	while (spaces < len && text[spaces] == ' ')
+		spaces++;
+	if (first || pending.labelled)
+		pending.hang = atl_row_width(&pending.row) + spaces;
+	pending.labelled = first && text[len - 1] == ' ';
+	atl_row_add(&pending.row, style, text, len);
 }
 
 void atl_put(struct atl_cli *cli, enum atl_style style, const char *format, ...)
@@ -82,10 +92,40 @@ void atl_put(struct atl_cli *cli, enum atl_style style, const char *format, ...)
 	atl_put_bytes(cli, style, text.data, text.len);
 }
 
+void atl_hang(struct atl_cli *cli)
+{
+	(void)cli;
+	pending.hang = atl_row_width(&pending.row);
+	pending.labelled = false;
+}
+
+static void end_line(struct atl_cli *cli, size_t columns)
+{
+	clear_bar(cli);
+	if (atl_speaks(cli))
+		write_row(cli->stream, &pending.row, columns, pending.hang);
+}
+
 void atl_end_line(struct atl_cli *cli)
 {
-	if (atl_speaks(cli))
-		fputc('\n', cli->stream);
+	end_line(cli, atl_columns(cli->stream));
+}
+
+void atl_end_unbroken_line(struct atl_cli *cli)
+{
+	end_line(cli, SIZE_MAX);
+}
+
+void atl_end_clipped_line(struct atl_cli *cli)
+{
+	atl_row_clip(&pending.row, atl_columns(cli->stream), "...");
+	end_line(cli, SIZE_MAX);
+}
+
+void atl_start_line(struct atl_cli *cli)
+{
+	if (cli->stream == stderr)
+		atl_put(cli, ATL_DIM, "atl: ");
 }
 
 void atl_say(struct atl_cli *cli, enum atl_style style, const char *format, ...)
@@ -96,12 +136,8 @@ void atl_say(struct atl_cli *cli, enum atl_style style, const char *format, ...)
 	va_start(args, format);
 	atl_buf_addv(&text, format, args);
 	va_end(args);
-	if (cli->stream == stderr && atl_speaks(cli)) {
-		atl_put(cli, ATL_DIM, "atl: ");
-		write_wrapped(style, strlen("atl: "), text.data);
-	} else {
-		atl_put_bytes(cli, style, text.data, text.len);
-	}
+	atl_start_line(cli);
+	atl_put_bytes(cli, style, text.data, text.len);
 	atl_end_line(cli);
 }
 
@@ -113,11 +149,13 @@ void atl_put_exact(struct atl_cli *cli, const struct atl_buf *bytes)
 
 static void complain(struct atl_cli *cli, enum atl_style style, const char *label, const char *text)
 {
+	struct atl_row row = { 0 };
+
 	clear_bar(cli);
 	fflush(stdout);
-	write_styled(stderr, style, label, strlen(label));
-	write_wrapped(ATL_PLAIN, strlen(label), text);
-	fputc('\n', stderr);
+	atl_row_add(&row, style, label, strlen(label));
+	atl_row_add(&row, ATL_PLAIN, text, strlen(text));
+	write_row(stderr, &row, atl_columns(stderr), strlen("atl: "));
 }
 
 static void show_progress(struct atl_cli *cli, const struct atl_event *event)
@@ -133,7 +171,7 @@ static void show_progress(struct atl_cli *cli, const struct atl_event *event)
 	if (now - cli->working_since < BAR_AFTER_MS || now - cli->drawn_at < BAR_EVERY_MS)
 		return;
 	cli->drawn_at = now;
-	if (cli->quiet || !is_capable(stderr))
+	if (cli->quiet || !atl_can_draw(stderr))
 		return;
 	fprintf(stderr, "\ratl: %s [", event->text);
 	for (uint64_t i = 0; i < BAR_WIDTH; i++)
