@@ -27,6 +27,7 @@ struct atl_net {
 	char *pass;	   /* shows that a request comes from the job, where others share its loopback */
 	bool own_loopback; /* nobody does, so the proxy asks for no pass */
 	struct atl_list hosts;
+	struct atl_list lines; /* hosts behind a hard line, which no grant or route reaches */
 	struct atl_list tools; /* that a provider may run */
 	bool tools_by_setting; /* the agent's own settings grant them, so they need no route */
 	ATL_VEC(struct atl_route) routes;
@@ -66,6 +67,7 @@ enum atl_tidings_kind {
 	ATL_TIDINGS_UNMETERED,	 /* text: why a budget cannot be held */
 	ATL_TIDINGS_TROUBLE,	 /* text: for the user, such as an upstream that cannot be reached */
 	ATL_TIDINGS_REQUEST,	 /* request and id: from the channel, to be given to atl_porter_answer */
+	ATL_TIDINGS_BRIEFED,	 /* what atl_porter_brief sent now holds */
 	ATL_TIDINGS_GONE,	 /* the porter has ended */
 };
 
@@ -87,6 +89,8 @@ bool atl_porter_start(struct atl_porter *out, const struct atl_net *net, const s
 /* Never waits. False when there is nothing more for now. */
 bool atl_porter_hear(struct atl_tidings *out, struct atl_porter *porter);
 void atl_porter_answer(struct atl_porter *porter, int64_t id, const cJSON *answer);
+/* Replaces its hosts and lines, for the requests to come. */
+void atl_porter_brief(struct atl_porter *porter, const struct atl_net *net);
 /* Has it report what is still unreported, and end. Go on hearing until it is gone. */
 void atl_porter_dismiss(struct atl_porter *porter);
 /* Kills it if need be, and waits. */

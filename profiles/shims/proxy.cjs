@@ -4,7 +4,8 @@ const http = require("http"), https = require("https"), net = require("net"), tl
 
 function isDirect(host) {
   const exempt = (process.env.no_proxy ?? process.env.NO_PROXY ?? "").split(/[ ,]+/);
-  return !process.env.HTTPS_PROXY || exempt.includes(host.toLowerCase());
+  const own = net.isIPv4(host) && host.startsWith("127.") && exempt.includes("127.0.0.0/8");
+  return !process.env.HTTPS_PROXY || own || exempt.includes(host.toLowerCase());
 }
 
 function tunnel(host, port, done) {

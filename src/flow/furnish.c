@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "private.h"
+#include "outfit.h"
 
 static void add_section(struct atl_buf *out, const char *title, const struct atl_list *items)
 {
@@ -86,27 +86,12 @@ static bool link_into_home(int home, const char *path, const char *target, struc
 	       err->errnum == ELOOP || err->errnum == ENOTDIR || err->errnum == EACCES;
 }
 
-/* On a Mac the profile lets the job run atl where it lies. On Linux that place may be closed, so it gets a copy. */
-static bool lend_atl(int shims, const struct atl_plan *plan, struct atl_error *err)
-{
-	atl_autofree char *program = atl_own_program();
-	atl_autoclose int from = program ? open(program, O_RDONLY | O_CLOEXEC) : -1, to = -1;
-
-	if (from < 0)
-		return atl_fail_errno(err, ATL_E_IO,
-				      "cannot find atl's own program, which the job needs for its hooks");
-	if (plan->tier == ATL_SEATBELT)
-		return atl_disk_symlink(program, shims, "atl", err);
-	return atl_disk_create(&to, shims, "atl", 0500, err) && atl_disk_copy(to, from, err) &&
-	       atl_disk_chmod(to, 0555, err);
-}
-
 static bool furnish_shims(int work, const struct atl_plan *plan, struct atl_error *err)
 {
 	atl_autoclose int shims = -1;
 
 	return atl_disk_mkdir(work, ATL_WORK_SHIMS, 0755, err) && atl_disk_folder(&shims, work, ATL_WORK_SHIMS, err) &&
-	       atl_disk_chmod(shims, 0755, err) && (!plan->door || lend_atl(shims, plan, err)) &&
+	       atl_disk_chmod(shims, 0755, err) && (!plan->door || atl_lend_self(shims, plan, err)) &&
 	       (plan->tier != ATL_SEATBELT || atl_mac_write_shims(shims, plan, err));
 }
 

@@ -5,7 +5,7 @@
 
 enum { MOST_TROUBLES = 5 };
 
-bool atl_needs_porter(const struct atl_task *task, enum atl_tier tier)
+static bool needs_porter(const struct atl_task *task, enum atl_tier tier)
 {
 	return task->agent || task->hosts.len || task->lists[ATL_SECRETS].len ||
 	       (tier == ATL_NAMESPACES && (task->ports.len || task->publish.len));
@@ -47,7 +47,7 @@ bool atl_outfit_begin(struct atl_outfit *o, enum atl_tier tier, struct atl_error
 {
 	const struct atl_task *task = o->task;
 
-	o->served = atl_needs_porter(task, tier);
+	o->served = !o->unrecorded || needs_porter(task, tier);
 	o->net.pass = atl_strdup(atl_random_hex(32).text);
 	o->net.own_loopback = tier == ATL_NAMESPACES;
 	atl_list_extend(&o->net.hosts, &task->hosts);
@@ -86,9 +86,15 @@ bool atl_outfit_settle(struct atl_outfit *o, struct atl_plan *plan, struct atl_c
 	if (!o->served)
 		return true;
 	o->channel = (struct atl_channel){ .task = task, .plan = plan, .copy = copy };
-	o->services = (struct atl_services){ &o->net,	     &o->gates,		o->agent,
-					     &o->channel,    atl_note_refusal,	note_trouble,
-					     atl_note_asked, atl_note_answered, o };
+	o->services = (struct atl_services){ .net = &o->net,
+					     .gates = &o->gates,
+					     .agent = o->agent,
+					     .channel = &o->channel,
+					     .refused = atl_note_refusal,
+					     .troubled = note_trouble,
+					     .asked = o->unrecorded ? NULL : atl_note_asked,
+					     .answered = o->unrecorded ? NULL : atl_note_answered,
+					     .context = o };
 	atl_net_set_secrets(plan, &o->net, task);
 	return atl_net_set_proxy(plan, &o->net, shims, err) &&
 	       (!o->agent || (atl_read_file(&notice, work, ATL_WORK_NOTICE, SIZE_MAX, err) &&
@@ -159,7 +165,7 @@ void atl_outfit_end(struct atl_outfit *o, const struct atl_ending *ending)
 	atl_each (trouble, &o->troubles)
 		if (!is_headless(o))
 			atl_tell(o->store->observer, ATL_EVENT_WARNING, "%s", *trouble);
-	if (o->served)
+	if (o->agent || o->net.routes.len)
 		note_usage(o, &ending->spending);
 }
 

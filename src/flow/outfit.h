@@ -14,7 +14,7 @@ struct atl_outfit {
 	struct atl_spending earlier; /* what the job's earlier rounds spent, which counts against its budgets */
 	bool unrecorded; /* for a check or a reviewer: the job is a scratch one, so nothing is saved or asked */
 
-	bool served; /* the job has a porter */
+	bool served; /* the job has a door, and a porter as soon as it needs one */
 	struct atl_net net;
 	struct atl_gates gates;
 	struct atl_agent_run *agent;
@@ -25,7 +25,6 @@ struct atl_outfit {
 	struct atl_copy_report *copy;
 };
 
-bool atl_needs_porter(const struct atl_task *task, enum atl_tier tier);
 /* Before the copy, so that a job which cannot start is refused at once. */
 bool atl_outfit_begin(struct atl_outfit *o, enum atl_tier tier, struct atl_error *err);
 /* After atl_furnish. */
@@ -36,6 +35,10 @@ void atl_outfit_describe(const struct atl_outfit *o);
 /* Sets the job's usage to that of this round. */
 void atl_outfit_end(struct atl_outfit *o, const struct atl_ending *ending);
 void atl_outfit_release(struct atl_outfit *o);
+
+/* lend_self.c: puts `atl` into the job's shims folder. */
+
+bool atl_lend_self(int shims, const struct atl_plan *plan, struct atl_error *err);
 
 /* The services' callbacks, in refusals.c and asking.c. Their context is the outfit. */
 

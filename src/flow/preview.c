@@ -1,5 +1,5 @@
 /* The plan that a task would get, here or on the other system. Nothing is locked, copied or recorded. */
-#include "outfit.h"
+#include "private.h"
 
 #define SOME_JOB "000000000000"
 
@@ -27,8 +27,7 @@ bool atl_preview(struct atl_plan *out, const struct atl_store *store, const stru
 	else if (!atl_tier_parse(&tier, request->tier, err))
 		return false;
 	atl_project_at(&job.project, request->project->path);
-	const struct atl_net net = { .door = atl_needs_porter(request->task, tier) ? SOME_PORT : 0,
-				     .hosts = request->task->hosts };
+	const struct atl_net net = { .door = SOME_PORT, .hosts = request->task->hosts };
 
 	job.work = atl_work_path(tier, store, job.id.text);
 	job.place = atl_place_path(store, &job, 0);

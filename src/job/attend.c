@@ -3,17 +3,44 @@
 #include <signal.h>
 #include <stdio.h>
 
-enum { TICK_MS = 1000, PORTER_PATIENCE_MS = 2000 };
+enum { TICK_MS = 1000, DISMISSAL_MS = 2000, BRIEFING_MS = 10000 };
+
+static bool start_porter(struct atl_attendant *a, struct atl_error *err)
+{
+	bool started = atl_porter_start(&a->porter, a->services->net, a->services->gates, err);
+
+	atl_gates_release(a->services->gates);
+	return started;
+}
+
+static bool expects_callers(const struct atl_services *services)
+{
+	atl_each (gate, services->gates)
+		if (gate->kind != ATL_GATE_DOOR)
+			return true;
+	return services->agent || services->net->hosts.len || services->net->routes.len;
+}
 
 bool atl_attend_start(struct atl_attendant *a, struct atl_fenced *fenced, struct atl_error *err)
 {
 	if (!a->services)
 		return true;
-	atl_gates_move(&fenced->gates, a->services->gates);
-	bool started = atl_porter_start(&a->porter, a->services->net, &fenced->gates, err);
+	atl_gates_move(a->services->gates, &fenced->gates);
+	return !expects_callers(a->services) || start_porter(a, err);
+}
 
-	atl_gates_release(&fenced->gates);
-	return started;
+/* The listeners stay here until there is a porter to take them. */
+static bool porter_is_to_come(const struct atl_attendant *a)
+{
+	return a->services && a->services->gates->len;
+}
+
+static bool has_caller(const struct atl_attendant *a)
+{
+	atl_each (gate, a->services->gates)
+		if (poll(&(struct pollfd){ gate->fd, POLLIN, 0 }, 1, 0) > 0)
+			return true;
+	return false;
 }
 
 /* The first reason stands. */
@@ -48,7 +75,9 @@ static void answer(struct atl_attendant *a, const struct atl_tidings *tidings)
 {
 	struct atl_channel *channel = a->services->channel;
 	struct atl_refusal refusal = { 0 };
-	atl_autojson *reply = atl_channel_answer(&refusal, channel, tidings->request);
+	bool is_ask = a->services->asked && atl_streq(atl_json_text(tidings->request, "request"), "ask");
+	atl_autojson *reply = is_ask ? a->services->asked(a->services->context, tidings->request)
+				     : atl_channel_answer(&refusal, channel, tidings->request);
 	int64_t most_steps = channel->task->limits[ATL_MAX_STEPS];
 
 	if (refusal.kind[0])
@@ -87,6 +116,9 @@ static void hear(struct atl_attendant *a, bool dismissed)
 		case ATL_TIDINGS_REQUEST:
 			answer(a, &tidings);
 			break;
+		case ATL_TIDINGS_BRIEFED:
+			a->briefing = false;
+			break;
 		case ATL_TIDINGS_GONE:
 			fail(a, dismissed ? NULL : "atl's proxy ended while the job ran");
 			atl_porter_release(&a->porter);
@@ -100,7 +132,12 @@ bool atl_attend(struct atl_attendant *a)
 	if (!a->services)
 		return false;
 	struct atl_agent_run *agent = a->services->agent;
+	struct atl_error err;
 
+	if (has_caller(a) && !start_porter(a, &err)) {
+		fail(a, err.message);
+		atl_porter_release(&a->porter);
+	}
 	hear(a, false);
 	if (agent && atl_ticks_ms() >= a->next_tick) {
 		atl_agent_tick(agent);
@@ -110,19 +147,48 @@ bool atl_attend(struct atl_attendant *a)
 	return is_ending(a);
 }
 
+/* The first gate is the door at 127.0.0.1, the only address that the job is given. */
 int atl_attend_fd(const struct atl_attendant *a)
 {
-	return a->porter.line;
+	return porter_is_to_come(a) ? a->services->gates->at[0].fd : a->porter.line;
 }
 
 bool atl_attend_can_wait(const struct atl_attendant *a)
 {
-	return !a->services;
+	return !a->services || porter_is_to_come(a);
+}
+
+/* Only silence counts against the porter: on a slow disk, recording all that it has said can take much longer. */
+static bool await_news(const struct atl_attendant *a, int patience_ms)
+{
+	for (int64_t until = atl_ticks_ms() + patience_ms, left;
+	     a->porter.line >= 0 && (left = until - atl_ticks_ms()) > 0;)
+		if (poll(&(struct pollfd){ a->porter.line, POLLIN, 0 }, 1, (int)left) > 0)
+			return true;
+	return false;
+}
+
+/* A porter that is still to come gets the new hosts with its orders. */
+static bool brief_porter(struct atl_attendant *a)
+{
+	if (porter_is_to_come(a))
+		return true;
+	a->briefing = true;
+	atl_porter_brief(&a->porter, a->services->net);
+	while (a->briefing && await_news(a, BRIEFING_MS))
+		hear(a, false);
+	fail(a, a->briefing ? "atl's proxy did not take the job's new hosts" : NULL);
+	return !a->briefing;
 }
 
 void atl_attend_answered(struct atl_attendant *a, int line)
 {
-	(void)a, (void)line;
+	if (!a->services || !a->services->answered)
+		return;
+	atl_autojson *reply = a->services->answered(a->services->context);
+
+	if (brief_porter(a) && reply)
+		atl_door_reply(line, reply);
 }
 
 void atl_attend_output(struct atl_buf *out, void *attendant, const char *bytes, size_t len)
@@ -137,19 +203,14 @@ void atl_attend_output(struct atl_buf *out, void *attendant, const char *bytes, 
 		atl_buf_add(out, bytes, len);
 }
 
-/* Only silence counts against it: on a slow disk, recording all that it has said can take longer than that. */
 void atl_attend_dismiss(struct atl_attendant *a)
 {
-	int64_t until = atl_ticks_ms() + PORTER_PATIENCE_MS, left;
-
+	if (a->services)
+		atl_gates_release(a->services->gates);
 	if (a->porter.line >= 0)
 		atl_porter_dismiss(&a->porter);
-	while (a->porter.line >= 0 && (left = until - atl_ticks_ms()) > 0) {
-		if (poll(&(struct pollfd){ a->porter.line, POLLIN, 0 }, 1, (int)left) <= 0)
-			continue;
+	while (await_news(a, DISMISSAL_MS))
 		hear(a, true);
-		until = atl_ticks_ms() + PORTER_PATIENCE_MS;
-	}
 	atl_porter_release(&a->porter);
 }
 

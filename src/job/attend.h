@@ -8,10 +8,12 @@ struct atl_attendant {
 	const struct atl_services *services; /* NULL if the job has none */
 	struct atl_ending *ending;
 	struct atl_porter porter;
+	bool briefing;	  /* the porter has not yet taken the new hosts */
 	bool to_terminal; /* a headless agent's output */
 	int64_t next_tick;
 };
 
+/* A porter that may well have nothing to do is started only when somebody comes to the door. */
 bool atl_attend_start(struct atl_attendant *a, struct atl_fenced *fenced, struct atl_error *err);
 /* Deals with all that is waiting. Gives true if the job has to be ended; the reason is then in the ending. */
 bool atl_attend(struct atl_attendant *a);
@@ -27,5 +29,8 @@ void atl_attend_output(struct atl_buf *out, void *attendant, const char *bytes, 
 void atl_attend_dismiss(struct atl_attendant *a);
 /* Once its output is read, too. */
 void atl_attend_conclude(struct atl_attendant *a, bool interrupted);
+
+/* door.c: the other end of atl_door_hear. It waits only briefly for a caller who does not read. */
+void atl_door_reply(int line, const cJSON *reply);
 
 #endif

@@ -1,14 +1,16 @@
 /* A socket in the job's folder, through which its owner's other commands reach the supervisor. No job can. */
+#include <errno.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "attend.h"
 #include "relay.h"
 
 #define NAME "door"
 
-enum { PATIENCE_MS = 5000 };
+enum { PATIENCE_MS = 5000, REPLY_MS = 5 * 60 * 1000, CHUNK = 4096 };
 
 /* A socket's path is short, so it is named from within its folder. */
 static int at_door(int dir, int (*act)(int, const struct sockaddr *, socklen_t))
@@ -87,4 +89,43 @@ enum atl_request atl_door_answer(int *line, int door)
 	if (!receive_byte(&byte, *line) || write(*line, &byte, 1) != 1)
 		return ATL_REQUEST_NONE;
 	return byte <= ATL_REQUEST_ANSWERED ? (enum atl_request)byte : ATL_REQUEST_NONE;
+}
+
+void atl_door_reply(int line, const cJSON *reply)
+{
+	ATL_AUTO(atl_buf) text = { 0 };
+
+	atl_json_print(&text, reply);
+	if (fcntl(line, F_SETFL, O_NONBLOCK) < 0)
+		return;
+	for (size_t done = 0; done < text.len;) {
+		ssize_t sent = write(line, text.data + done, text.len - done);
+
+		if (sent >= 0)
+			done += (size_t)sent;
+		else if ((errno != EAGAIN && errno != EINTR) ||
+			 !poll(&(struct pollfd){ line, POLLOUT, 0 }, 1, PATIENCE_MS))
+			return;
+	}
+}
+
+/* The wait is long, since a yes may have a large folder copied in. The reply ends where the supervisor hangs up. */
+bool atl_door_hear(cJSON **out, int line, struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) text = { 0 };
+
+	*out = NULL;
+	for (int64_t until = atl_ticks_ms() + REPLY_MS, left; (left = until - atl_ticks_ms()) > 0;) {
+		if (poll(&(struct pollfd){ line, POLLIN, 0 }, 1, (int)left) <= 0)
+			continue;
+		ssize_t got = read(line, atl_buf_reserve(&text, CHUNK), CHUNK);
+
+		if (got <= 0)
+			break;
+		atl_buf_cut(&text, text.len + (size_t)got);
+	}
+	if (text.len && atl_json_parse(out, text.data, text.len, ATL_JSON_STORED, err))
+		return true;
+	atl_error_set(err, ATL_E_JOB_STATE, "the running job did not say that it has taken up the change");
+	return atl_next(err, "See `atl show`. Once the job has ended, `atl resume` goes on with the change in force.");
 }

@@ -151,7 +151,7 @@ bool atl_channel_call(cJSON **answer, const cJSON *request, int patience_ms, str
 	*answer = NULL;
 	if (!url || !pass || !is_plain(pass) || !locate(&port, &path, url)) {
 		atl_error_set(err, ATL_E_USAGE, "ATL_CHANNEL and ATL_CHANNEL_PASS lead to no supervisor");
-		return atl_next(err, "This works inside a job that has an agent, with both variables as atl set them.");
+		return atl_next(err, "This works inside a job of `atl run`, with both variables as atl set them.");
 	}
 	atl_json_print(&body, request);
 	atl_buf_addf(&message,

@@ -131,7 +131,7 @@ bool atl_line_take_orders(struct atl_orders *out)
 {
 	ATL_AUTO(atl_buf) text = { 0 };
 
-	return next_command(&text).kind == ATL_COMMAND_ORDERS && atl_orders_read(out, &text);
+	return next_command(&text).kind == ATL_COMMAND_ORDERS && atl_orders_read(out, &text) && atl_reach_read(&text);
 }
 
 _Noreturn void atl_line_attend(void)
@@ -142,7 +142,12 @@ _Noreturn void atl_line_attend(void)
 
 		if (frame.kind == ATL_COMMAND_DISMISS)
 			break;
-		pass_answer(frame.id, &text);
+		if (frame.kind == ATL_COMMAND_ANSWER)
+			pass_answer(frame.id, &text);
+		else if (atl_reach_read(&text))
+			atl_porter_tell(&(struct atl_tidings){ .kind = ATL_TIDINGS_BRIEFED });
+		else
+			_exit(ATL_EXIT_FAILED);
 	}
 	atl_gateway_dismiss();
 	/* No frame is left half sent. */

@@ -7,7 +7,7 @@
 #define ATL_PORTER_ARGUMENT "--be-the-porter"
 
 /* From the supervisor. The porter's frames have an atl_tidings_kind. */
-enum atl_command { ATL_COMMAND_ORDERS, ATL_COMMAND_ANSWER, ATL_COMMAND_DISMISS };
+enum atl_command { ATL_COMMAND_ORDERS, ATL_COMMAND_ANSWER, ATL_COMMAND_HOSTS, ATL_COMMAND_DISMISS };
 
 /* Both ends are the same program. `len` bytes of text follow. */
 struct atl_frame {

@@ -3,9 +3,10 @@
 #define ATL_NET_PORTER_H
 
 #include "atl/net.h"
+#include "atl/task/hosts.h"
 #include "http.h"
 
-/* What the porter was told. It never changes. */
+/* What the porter was told. It never changes, so the hosts and lines are not here but in reach.c. */
 struct atl_orders {
 	struct atl_net net;
 	/*
@@ -18,6 +19,11 @@ struct atl_orders {
 /* orders.c. A new member of atl_net or atl_route has to be added there. */
 void atl_orders_write(struct atl_buf *out, const struct atl_net *net);
 bool atl_orders_read(struct atl_orders *out, const struct atl_buf *text);
+
+/* reach.c: the hosts, which may be replaced while other threads ask about them. */
+void atl_reach_write(cJSON *out, const struct atl_net *net);
+bool atl_reach_read(const struct atl_buf *text);
+bool atl_reach_grants(const struct atl_host *host);
 
 /* Any thread may tell the supervisor something other than a request. It waits while the supervisor is behind. */
 void atl_porter_tell(const struct atl_tidings *tidings);

@@ -53,7 +53,7 @@ void atl_proxy_fail(const struct atl_passage *p, const char *why)
 }
 
 /* Leaves the addresses that may be used. Where there is none, it refuses the request. */
-static bool sift(struct atl_addresses *addresses, const struct atl_net *net, const struct atl_passage *p)
+static bool sift(struct atl_addresses *addresses, const struct atl_passage *p)
 {
 	const char *first_class = NULL;
 	size_t kept = 0;
@@ -64,7 +64,7 @@ static bool sift(struct atl_addresses *addresses, const struct atl_net *net, con
 
 		class = !class && atl_address_is_own(address) ? "local" : class;
 		first_class = first_class ? first_class : class;
-		if (!class || atl_hosts_grant(&net->hosts, &literal))
+		if (!class || atl_reach_grants(&literal))
 			addresses->at[kept++] = *address;
 	}
 	if (!kept) {
@@ -108,7 +108,7 @@ static bool reach(struct atl_passage *p, const struct atl_orders *orders, bool t
 		return reach_upstream(p);
 	const char *flaw = atl_resolve(&addresses, &p->host);
 
-	if (!flaw && !sift(&addresses, &orders->net, p))
+	if (!flaw && !sift(&addresses, p))
 		return false;
 	p->server.fd = flaw ? -1 : atl_dial(&addresses, p->host.port);
 	if (p->server.fd < 0)
@@ -155,7 +155,7 @@ void atl_proxy_serve(const struct atl_orders *orders, struct atl_http *http)
 		atl_http_reply(http, 407, "Proxy-Authenticate: Basic realm=\"atl\"\r\n", no_pass, strlen(no_pass));
 	else if (flaw)
 		atl_http_refuse(http, 400, "this request's target cannot be used: %s", flaw);
-	else if (!atl_hosts_grant(&orders->net.hosts, &p.host))
+	else if (!atl_reach_grants(&p.host))
 		forbid(http, &p.host, "this job was not granted that host and port");
 	else if (reach(&p, orders, tunnel))
 		tunnel ? atl_proxy_tunnel(&p) : atl_proxy_relay(&p, url.rest);

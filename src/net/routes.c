@@ -16,6 +16,7 @@ void atl_net_release(struct atl_net *net)
 	free(net->routes.at);
 	free(net->pass);
 	atl_list_release(&net->hosts);
+	atl_list_release(&net->lines);
 	atl_list_release(&net->tools);
 	cJSON_Delete(net->prices);
 	*net = (struct atl_net){ 0 };

@@ -3,7 +3,7 @@
 
 #include "proxy.h"
 
-#define OWN_HOSTS "localhost,127.0.0.1,::1"
+#define OWN_HOSTS "localhost,127.0.0.1,::1,0.0.0.0,127.0.0.0/8"
 #define NODE_SCRIPT "proxy.cjs"
 #define CARGO_MIRROR "CARGO_REGISTRIES_ATL_MIRROR_INDEX"
 
@@ -88,11 +88,9 @@ bool atl_net_set_proxy(struct atl_plan *plan, const struct atl_net *net, int shi
 
 	atl_variable_set(&plan->env, "ATL_CHANNEL", channel);
 	atl_variable_set(&plan->env, "ATL_CHANNEL_PASS", net->pass);
-	/* With no host granted, the proxy still says why, and records what was wanted. */
+	/* With no host granted, the proxy still says why and records what was wanted, and a yes may bring one. */
 	if (!set_proxies(&plan->env, net, err))
 		return false;
-	if (!net->hosts.len)
-		return true;
 	pass_certificates(plan);
-	return check_upstream(err) && lead_node(plan, shims, err) && lead_cargo(plan, err);
+	return (!net->hosts.len || check_upstream(err)) && lead_node(plan, shims, err) && lead_cargo(plan, err);
 }

@@ -113,6 +113,16 @@ void atl_porter_answer(struct atl_porter *porter, int64_t id, const cJSON *answe
 	atl_frame_send(porter->line, (struct atl_frame){ .kind = ATL_COMMAND_ANSWER, .id = id }, text.data, text.len);
 }
 
+void atl_porter_brief(struct atl_porter *porter, const struct atl_net *net)
+{
+	ATL_AUTO(atl_buf) text = { 0 };
+	atl_autojson *reach = atl_json_object();
+
+	atl_reach_write(reach, net);
+	atl_json_print(&text, reach);
+	atl_frame_send(porter->line, (struct atl_frame){ .kind = ATL_COMMAND_HOSTS }, text.data, text.len);
+}
+
 void atl_porter_dismiss(struct atl_porter *porter)
 {
 	atl_frame_send(porter->line, (struct atl_frame){ .kind = ATL_COMMAND_DISMISS }, NULL, 0);
