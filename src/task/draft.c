@@ -140,24 +140,35 @@ static bool set_history(struct atl_task *draft, const char *text, struct atl_err
 	return true;
 }
 
+static bool check_encoding(const char *key, const char *value, struct atl_error *err)
+{
+	if (atl_utf8_valid(value, strlen(value)))
+		return true;
+	atl_error_set(err, ATL_E_INPUT, "%s: \"%s\" is not UTF-8, and a task is stored as text", key, value);
+	return atl_next(err, "Use a wildcard for those bytes, or put the command in a script.");
+}
+
+bool atl_task_check_value(const char *key, const char *value, bool in_command, struct atl_error *err)
+{
+	atl_autofree char *setting = in_command ? secret_setting(value) : NULL;
+	atl_autofree char *what = atl_format("part of the %s", atl_streq(key, "run") ? "command to run" : key);
+
+	if (setting || atl_text_has_token(value))
+		return refuse_secret(what, setting ? setting : "NAME", err);
+	return check_encoding(key, value, err);
+}
+
 bool atl_task_add(struct atl_task *draft, const char *key, const char *value, const char *base,
 		  const struct atl_project *project, struct atl_error *err)
 {
-	if (!atl_utf8_valid(value, strlen(value))) {
-		atl_error_set(err, ATL_E_INPUT, "%s: \"%s\" is not UTF-8, and a task is stored as text", key, value);
-		return atl_next(err, "Use a wildcard for those bytes, or put the command in a script.");
-	}
+	if (!check_encoding(key, value, err))
+		return false;
 	if (atl_streq(key, "env"))
 		return add_variable(&draft->lists[ATL_ENV], value, err) && atl_secrets_check(draft, err);
 	if (atl_streq(key, "secrets"))
 		return atl_secrets_add(&draft->lists[ATL_SECRETS], value, err) && atl_secrets_check(draft, err);
-	atl_autofree char *setting = atl_streq(key, "command") ? secret_setting(value) : NULL;
-
-	if (setting || atl_text_has_token(value)) {
-		atl_autofree char *what = atl_format("part of the %s", key);
-
-		return refuse_secret(what, setting ? setting : "NAME", err);
-	}
+	if (!atl_task_check_value(key, value, atl_streq(key, "command"), err))
+		return false;
 	if (atl_streq(key, "client"))
 		return set_client(draft, value, err);
 	if (atl_streq(key, "hosts"))
@@ -292,7 +303,7 @@ bool atl_task_add_option(struct atl_task *draft, const char *key, const char *va
 	uint64_t amount;
 
 	if (atl_streq(key, "check") || atl_streq(key, "judge") || atl_streq(key, "reviewer"))
-		return atl_fail(err, ATL_E_UNSUPPORTED, "this version of atl does not have --%s", key);
+		return atl_done_add_option(draft, key, value, err);
 	if (is_limit_option(&limit, key))
 		return atl_task_set_limit(draft, limit, atl_parse_number(&amount, value, 10) ? (double)amount : 0, err);
 	if (atl_streq(key, "timeout"))

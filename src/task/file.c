@@ -4,7 +4,7 @@
 
 #include "private.h"
 
-enum shape { TEXT, LIST, WORDS, BUDGET, SECONDS, LIMIT, HISTORY, NETWORK, PORTS, NOT_YET };
+enum shape { TEXT, LIST, WORDS, BUDGET, SECONDS, LIMIT, HISTORY, NETWORK, PORTS, CHECKS };
 
 struct key {
 	const char *name;
@@ -12,11 +12,11 @@ struct key {
 };
 
 static const struct key task_keys[] = {
-	{ "goal", TEXT },     { "client", TEXT },     { "command", WORDS },   { "steps", LIST },    { "read", LIST },
-	{ "change", LIST },   { "hide", LIST },	      { "unhide", LIST },     { "protect", LIST },  { "mount", LIST },
-	{ "env", LIST },      { "history", HISTORY }, { "budget", BUDGET },   { "agent", TEXT },    { "model", TEXT },
-	{ "secrets", LIST },  { "mcp", LIST },	      { "network", NETWORK }, { "setup", NOT_YET }, { "done", NOT_YET },
-	{ "never", NOT_YET }, { NULL, TEXT },
+	{ "goal", TEXT },    { "client", TEXT },     { "command", WORDS },   { "steps", LIST },	  { "read", LIST },
+	{ "change", LIST },  { "hide", LIST },	     { "unhide", LIST },     { "protect", LIST }, { "mount", LIST },
+	{ "env", LIST },     { "history", HISTORY }, { "budget", BUDGET },   { "agent", TEXT },	  { "model", TEXT },
+	{ "secrets", LIST }, { "mcp", LIST },	     { "network", NETWORK }, { "setup", CHECKS }, { "done", CHECKS },
+	{ "never", CHECKS }, { "reviewer", CHECKS }, { NULL, TEXT },
 };
 
 static const struct key budget_keys[] = {
@@ -50,6 +50,14 @@ static const char starter[] =
 	"  // \"history\": 100,                     // commits that git has in the job, or \"all\"\n"
 	"  // \"network\": {\"hosts\": [\"example.org\"], \"listen\": [8080]},\n"
 	"  // \"budget\": {\"seconds\": 1800},\n"
+	"\n"
+	"  // What atl checks when the job ends. Keep waits until all of it is met.\n"
+	"  // \"done\": [{\"run\": \"make test\"}, {\"judge\": \"The notes are in plain English\"}],\n"
+	"  // \"never\": [{\"deletes\": \"Receipts/\"}, {\"new_dependencies\": true}],\n"
+	"  // \"setup\": [[\"npm\", \"ci\"]],           // runs before the \"run\" items\n"
+	"  // \"reviewer\": \"claude\",               // decides the \"judge\" items\n"
+	"  // Also for \"done\": {\"exists\": \"a.md\"} and {\"file\": \"a.md\", \"contains\": \"text\"},\n"
+	"  // or \"lacks\" or \"matches\". Also for \"never\": {\"adds\": \"BEGIN .*PRIVATE KEY\"}.\n"
 	"}\n";
 
 struct reader {
@@ -69,11 +77,14 @@ static bool wrong_shape(const struct reader *r, const cJSON *item, const char *k
 	return at_line(r, item);
 }
 
-static bool has_placeholder(const char *text)
+bool atl_task_check_filled(const char *key, const char *text, struct atl_error *err)
 {
 	const char *open = strstr(text, "${");
 
-	return open && (isalpha((unsigned char)open[2]) || open[2] == '_') && strchr(open, '}');
+	if (!open || !(isalpha((unsigned char)open[2]) || open[2] == '_') || !strchr(open, '}'))
+		return true;
+	atl_error_set(err, ATL_E_UNSUPPORTED, "this version of atl cannot fill in ${...} in \"%s\"", key);
+	return atl_next(err, "Write the value itself.");
 }
 
 static bool read_text(const struct reader *r, const cJSON *item, const struct key *key)
@@ -82,12 +93,8 @@ static bool read_text(const struct reader *r, const cJSON *item, const struct ke
 		return wrong_shape(r, item, key->name,
 				   key->shape == TEXT ? "text in double quotes" : "a list of texts");
 	/* In a command it is the shell's. Anywhere else, a pattern that kept it would quietly match nothing. */
-	if (key->shape != WORDS && has_placeholder(item->valuestring)) {
-		atl_error_set(r->err, ATL_E_UNSUPPORTED, "this version of atl cannot fill in ${...} in \"%s\"",
-			      key->name);
-		atl_error_set_next(r->err, "Write the value itself.");
+	if (key->shape != WORDS && !atl_task_check_filled(key->name, item->valuestring, r->err))
 		return at_line(r, item);
-	}
 	return atl_task_add(r->draft, key->name, item->valuestring, r->project->path, r->project, r->err) ||
 	       at_line(r, item);
 }
@@ -137,24 +144,25 @@ static bool read_ports(const struct reader *r, const cJSON *item, const struct k
 	return true;
 }
 
+void atl_task_unknown_key(const char *key, const struct atl_list *known, struct atl_error *err)
+{
+	const char *nearest = atl_nearest(key, known);
+	atl_autofree char *all = atl_list_brief(known, known->len);
+
+	if (nearest)
+		atl_error_set(err, ATL_E_INPUT, "unknown key \"%s\"; did you mean \"%s\"?", key, nearest);
+	else
+		atl_error_set(err, ATL_E_INPUT, "unknown key \"%s\"", key);
+	atl_error_set_next(err, "The keys here are: %s.", all);
+}
+
 static bool unknown_key(const struct reader *r, const cJSON *item, const struct key *keys)
 {
 	ATL_AUTO(atl_list) names = { 0 };
-	ATL_AUTO(atl_list) usable = { 0 };
 
-	for (const struct key *key = keys; key->name; key++) {
+	for (const struct key *key = keys; key->name; key++)
 		atl_list_add(&names, key->name);
-		if (key->shape != NOT_YET)
-			atl_list_add(&usable, key->name);
-	}
-	const char *nearest = atl_nearest(item->string, &names);
-	atl_autofree char *all = atl_list_brief(&usable, usable.len);
-
-	if (nearest)
-		atl_error_set(r->err, ATL_E_INPUT, "unknown key \"%s\"; did you mean \"%s\"?", item->string, nearest);
-	else
-		atl_error_set(r->err, ATL_E_INPUT, "unknown key \"%s\"", item->string);
-	atl_error_set_next(r->err, "The keys here are: %s.", all);
+	atl_task_unknown_key(item->string, &names, r->err);
 	return at_line(r, item);
 }
 
@@ -189,11 +197,10 @@ static bool read_member(const struct reader *r, const cJSON *item, const struct 
 			       : wrong_shape(r, item, key->name, "an object, such as {\"listen\": [8080]}");
 	case PORTS:
 		return read_ports(r, item, key);
-	case NOT_YET:
+	case CHECKS:
 		break;
 	}
-	atl_error_set(r->err, ATL_E_UNSUPPORTED, "this version of atl does not enforce \"%s\"", key->name);
-	return at_line(r, item);
+	return atl_done_read(r->draft, item, r->err);
 }
 
 static bool read_object(const struct reader *r, const cJSON *object, const struct key *keys)

@@ -17,6 +17,17 @@ bool atl_list_holds_patterns(enum atl_task_list list);
 /* Checks a value and puts it under a key that holds text or a list. Relative mounts start from `base`. */
 bool atl_task_add(struct atl_task *draft, const char *key, const char *value, const char *base,
 		  const struct atl_project *project, struct atl_error *err);
+/* Refuses what must not be stored in a task: a secret, or bytes that are not text. */
+bool atl_task_check_value(const char *key, const char *value, bool in_command, struct atl_error *err);
+/* file.c: refuses ${NAME}. */
+bool atl_task_check_filled(const char *key, const char *text, struct atl_error *err);
+void atl_task_unknown_key(const char *key, const struct atl_list *known, struct atl_error *err);
+/* done.c: reads a task file's setup, done, never or reviewer. An error names the line. */
+bool atl_done_read(struct atl_task *draft, const cJSON *member, struct atl_error *err);
+/* The option is check, judge or reviewer. */
+bool atl_done_add_option(struct atl_task *draft, const char *option, const char *value, struct atl_error *err);
+/* Refuses a finished draft whose setup or reviewer would never run. */
+bool atl_done_check(const struct atl_task *draft, const char *file, struct atl_error *err);
 /* hosts.c: adds a name, a wildcard or an address, perhaps with a port, or what a preset such as @npm stands for. */
 bool atl_hosts_add(struct atl_task *draft, const char *text, const struct atl_project *project, struct atl_error *err);
 bool atl_hosts_admit(struct atl_task *draft, const struct atl_host *host, struct atl_error *err);

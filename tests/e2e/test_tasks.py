@@ -159,13 +159,11 @@ def test_a_mistake_names_its_line_and_cause(w):
 
 
 def test_what_nothing_enforces_is_refused(w):
-    keys = {"setup": [], "done": [], "never": []}
-    cases = [(key, {key: value}) for key, value in keys.items()]
-    cases += [("hide", {"hide": ["${MONTH}/"]}), ("goal", {"goal": "For ${MONTH}"})]
+    cases = [("hide", {"hide": ["${MONTH}/"]}), ("goal", {"goal": "For ${MONTH}"})]
     for key, more in cases:
         error = lock(w, {"command": ["true"], **more}, code=2)["error"]
         assert error["code"] == "unsupported" and f'"{key}"' in error["message"]
-    for name in "check keep name set".split():
+    for name in "name set".split():
         error = w.job("true", "--" + name, "1", code=125).json["error"]
         assert error["code"] == "unsupported" and "--" + name in error["message"]
     for words in ["lock", "task.json", "--set"], ["export", "out", "--client"], ["export", "out", "--task"]:
