@@ -154,6 +154,8 @@ void atl_task_heads_release(struct atl_task_heads *heads);
 struct atl_rules {
 	struct atl_patterns sets[ATL_TASK_LISTS];
 	bool *matched[ATL_TASK_LISTS]; /* for hide and protect: which patterns have met a path */
+	struct atl_patterns never_read, never_change;
+	struct atl_list granted, granted_change; /* in one Unicode form; the first has the second too */
 };
 
 /* What the rules say of a path. Each flag, once set for a folder, holds for all below it. */
@@ -164,7 +166,14 @@ struct atl_standing {
 	bool readable;	 /* under a grant */
 	bool changeable;
 	bool protect;
-	bool if_secret; /* a default hides this file if its content is secret */
+	bool if_secret;		      /* a default hides this file if its content is secret */
+	bool in_scope;		      /* readable without a yes */
+	bool granted, granted_change; /* by a yes, and no hard line is against it */
+	bool unveiled;		      /* it would be hidden but for a yes */
+	bool barred, fixed;	      /* by a hard line: never read, which also hides it; never changed */
+	/* These do not pass to what is below. */
+	bool named;		 /* a yes names this very path */
+	bool way, way_to_change; /* a yes names something below it */
 };
 
 void atl_rules_init(struct atl_rules *rules, const struct atl_task *task);
@@ -175,6 +184,8 @@ struct atl_standing atl_rules_step(const struct atl_rules *rules, struct atl_sta
 				   bool is_dir);
 struct atl_standing atl_rules_judge(const struct atl_rules *rules, const char *path, bool is_dir);
 bool atl_standing_is_hidden(struct atl_standing standing);
+/* Adds all that a yes or a hard line has to say about reading, for the key of what jobs share. */
+void atl_rules_add_exceptions(struct atl_buf *key, const struct atl_task *task);
 /* True if a `change` pattern names the path, or a folder above it that is at least `from` bytes long. */
 bool atl_rules_name(const struct atl_rules *rules, const char *path, bool is_dir, size_t from);
 

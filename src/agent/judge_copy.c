@@ -131,15 +131,23 @@ static bool is_build_output(const struct atl_judge *judge, const char *path, boo
 /* The report also knows what is protected because a protected link leads to it. */
 static const char *protected_by(const struct atl_judge *judge, struct atl_use use, const char *path, bool is_dir)
 {
-	if (atl_rules_judge(&judge->rules, path, is_dir).protect)
+	struct atl_standing standing = atl_rules_judge(&judge->rules, path, is_dir);
+
+	if (standing.protect && !(standing.way_to_change && use.kind == ATL_USE_WRITE))
 		return path;
 	atl_each (protected, &judge->copy->protect) {
-		if (atl_path_below(path, *protected))
+		if (atl_path_below(path, *protected) && !standing.granted_change)
 			return path;
-		if (use.kind == ATL_USE_REMOVE && atl_path_below(*protected, path))
+		if (use.kind == ATL_USE_REMOVE && atl_path_below(*protected, path) &&
+		    !atl_rules_judge(&judge->rules, *protected, true).granted_change)
 			return *protected;
 	}
 	return NULL;
+}
+
+static bool refuse_across_line(struct atl_ruling *out, const char *kind, const char *path, const char *objection)
+{
+	return atl_refuse(out, kind, path, "%s: %s. This cannot be granted. Do not work around it.", path, objection);
 }
 
 static bool judge_change(struct atl_ruling *out, const struct atl_judge *judge, struct atl_use use, const char *path,
@@ -152,6 +160,10 @@ static bool judge_change(struct atl_ruling *out, const struct atl_judge *judge, 
 	/* A job may always take back what it added. */
 	if (use.kind == ATL_USE_REMOVE && (!type || !at_start))
 		return false;
+	atl_autofree char *objection = atl_hard_lines_objection(judge->task, "change", protected ? protected : path);
+
+	if (objection && !is_build_output(judge, path, is_dir))
+		return refuse_across_line(out, "change", protected ? protected : path, objection);
 	if (protected)
 		return atl_refuse(out, "change", protected,
 				  "%s is protected: you may read it, but not change it. " ATL_JUDGE_ADVICE, protected);
@@ -161,6 +173,8 @@ static bool judge_change(struct atl_ruling *out, const struct atl_judge *judge, 
 	    (is_dir && atl_rules_judge(&judge->rules, content, false).changeable) || (use.shell && !at_start) ||
 	    is_build_output(judge, path, is_dir))
 		return false;
+	if (atl_rules_judge(&judge->rules, path, is_dir).granted)
+		return atl_refuse(out, "change", path, "you may read %s, but not change it. " ATL_JUDGE_ADVICE, path);
 	const struct atl_list *lists = judge->task->lists;
 	atl_autofree char *allowed =
 		atl_list_brief(&lists[lists[ATL_CHANGE].len ? ATL_CHANGE : ATL_READ], PATTERNS_SHOWN);
@@ -197,6 +211,16 @@ bool atl_judge_in_copy(struct atl_ruling *out, const struct atl_judge *judge, st
 
 	hidden = hidden ? hidden : as_hidden(judge, path, false);
 	if (hidden && type && use.kind == ATL_USE_REMOVE)
+		return false;
+	atl_autofree char *objection = hidden ? atl_hard_lines_objection(judge->task, "read", hidden) : NULL;
+
+	if (objection)
+		return refuse_across_line(out, kind, hidden, objection);
+	/* A yes may name a new file in a hidden folder, and then that folder has to be made. */
+	struct atl_standing standing = atl_rules_judge(&judge->rules, path, true);
+
+	if (use.kind == ATL_USE_WRITE &&
+	    (standing.way_to_change || (standing.granted_change && !type_at(judge->original, path))))
 		return false;
 	if (hidden)
 		return atl_refuse(out, kind, hidden,

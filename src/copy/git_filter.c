@@ -69,8 +69,10 @@ static void judge(struct atl_git_place *place, const struct atl_git_filter *f, b
 	bool withheld = item && item->presence != ATL_COPIED;
 	bool on_the_way = is_dir && item && item->presence == ATL_COPIED && item->type == ATL_DIR;
 
-	place->closed = place->standing.hidden || place->depth > ATL_MAX_DEPTH ||
-			(withheld && (item->sealed || item->presence != ATL_UNGRANTED));
+	/* What only the history has of a folder with a hidden second name is hidden with it. */
+	place->standing.hidden |= item && item->aliased;
+	place->closed = (place->standing.hidden && !(place->standing.way && on_the_way)) ||
+			place->depth > ATL_MAX_DEPTH || (withheld && (item->sealed || item->presence != ATL_UNGRANTED));
 	place->readable = !place->closed && !withheld &&
 			  (on_the_way || (place->standing.readable && !atl_standing_is_hidden(place->standing)));
 }

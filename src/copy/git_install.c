@@ -77,6 +77,7 @@ static bool open_cache(struct subject *s, struct atl_error *err)
 			atl_buf_add(&key, *pattern, strlen(*pattern) + 1);
 		atl_buf_addc(&key, '\0');
 	}
+	atl_rules_add_exceptions(&key, task);
 	return atl_git_cache_open(&s->cache, s->installer->copy, &key, err) &&
 	       atl_disk_lock(&s->lock, s->cache, "lock", ATL_LOCK_WAIT, err) &&
 	       atl_disk_folder(&s->view, s->cache, VIEW_FOLDER, err);

@@ -6,6 +6,7 @@ enum { SNIFFED = 1 << 20 };
 struct judge {
 	struct atl_change *change;
 	const struct atl_manifest *manifest;
+	const struct atl_task *task;
 	struct atl_rules rules;
 	struct atl_speller *original;
 	int task_heads;
@@ -34,9 +35,30 @@ static bool is_called(const char *path, const char *folded_name)
 	return atl_streq(folded, folded_name);
 }
 
-/* Why the job's version would stand in the place of something that it never saw, or NULL. */
-static const char *shadowing(const struct atl_manifest *manifest, const struct atl_delta *delta, const char *listed)
+/* Such a folder is in the copy only to hold what a yes names. */
+static bool is_opened_a_crack(const struct judge *j, const struct atl_item *folder)
 {
+	if (!j->rules.granted.len || folder->type != ATL_DIR)
+		return false;
+	struct atl_standing standing = atl_rules_judge(&j->rules, folder->path, true);
+
+	return standing.way &&
+	       (standing.hidden || (standing.by_default && atl_manifest_withholds(j->manifest, folder)));
+}
+
+/* The manifest does not list what is in a sealed folder. What cannot be looked for may be there. */
+static bool is_in_original(const struct judge *j, const char *path)
+{
+	int errnum;
+
+	free(atl_spell(j->original, path, &errnum));
+	return errnum != ENOENT;
+}
+
+/* Why the job's version would stand in the place of something that it never saw, or NULL. */
+static const char *shadowing(const struct judge *j, const struct atl_delta *delta, const char *listed)
+{
+	const struct atl_manifest *manifest = j->manifest;
 	atl_autofree char *path = atl_strdup(listed);
 	const struct atl_item *item = atl_manifest_find(manifest, path);
 	bool respelt = !atl_streq(listed, delta->path);
@@ -56,7 +78,13 @@ static const char *shadowing(const struct atl_manifest *manifest, const struct a
 	bool closed = item && item->presence != ATL_COPIED &&
 		      (item->type != ATL_DIR || item->presence != ATL_UNGRANTED || respelt);
 
-	return closed ? "it lies in a folder that the job could not see" : NULL;
+	if (!closed)
+		return item && is_opened_a_crack(j, item) ? ATL_WHY_IN_UNSEEN : NULL;
+	if (item->type != ATL_DIR)
+		return "it lies below a file that the job could not see";
+	if (is_in_original(j, delta->path))
+		return "it exists, in a folder that the job could not see";
+	return respelt ? "it lies in another spelling of a folder that the job could not see" : ATL_WHY_IN_UNSEEN;
 }
 
 /* Follows the target by its text. Anything that text cannot settle counts as outward. */
@@ -114,7 +142,8 @@ static const char *name_risk(const struct judge *j, const struct atl_delta *delt
 	if (folder && folder->presence == ATL_COPIED && !standing.hidden &&
 	    atl_rules_judge(&j->rules, parent, true).by_default)
 		return NULL;
-	return is_new && atl_standing_is_hidden(standing) ? "a new file with a hidden name" : NULL;
+	return is_new && (atl_standing_is_hidden(standing) || standing.unveiled) ? "a new file with a hidden name"
+										 : NULL;
 }
 
 static bool is_lfs_pointer(const struct judge *j, const struct atl_side *side)
@@ -173,7 +202,7 @@ static bool classify(const struct judge *j, struct atl_delta *delta, struct atl_
 	atl_autofree char *listed = as_listed(j, delta->path);
 	bool protect = standing.protect || is_under_protected(j->manifest, listed) ||
 		       (delta->new.type == ATL_LINK &&atl_rules_judge(&j->rules, delta->path, true).protect);
-	const char *shadow = shadowing(j->manifest, delta, listed);
+	const char *shadow = shadowing(j, delta, listed);
 	const char *named_risk = delta->new.type == ATL_ABSENT ? NULL : name_risk(j, delta, listed, standing);
 	const char *risk = named_risk;
 
@@ -181,13 +210,14 @@ static bool classify(const struct judge *j, struct atl_delta *delta, struct atl_
 		return false;
 	delta->risky = atl_strdup(risk);
 	delta->outside = atl_strdup(shadow		   ? shadow
-				    : protect		   ? "it is protected"
-				    : !standing.changeable ? "the task does not allow changing it"
+				    : protect		   ? ATL_WHY_PROTECTED
+				    : !standing.changeable ? ATL_WHY_NOT_ALLOWED
 							   : NULL);
 	delta->ignored = atl_ignore_untracked(&j->manifest->ignore, delta->path, is_dir);
 	/* Projects ignore .env and .envrc too, and those are no build output. */
 	if (shadow || (named_risk && !is_dir && delta->ignored == strlen(delta->path)) ||
-	    (delta->ignored && atl_rules_name(&j->rules, delta->path, is_dir, delta->ignored)))
+	    (delta->ignored && (atl_rules_name(&j->rules, delta->path, is_dir, delta->ignored) ||
+				atl_task_names(j->task, delta->path, delta->ignored))))
 		delta->ignored = 0;
 	return true;
 }
@@ -217,12 +247,12 @@ static void hold_respelt_folder(struct atl_change *change, const struct atl_delt
 		outside |= change->deltas.at[i].outside && !change->deltas.at[i].implied;
 	if (!outside)
 		return;
-	hold_folder(change, folder->path, "its folder is renamed with something in it that may not change");
-	hold_folder(change, folder->twin, "its folder is renamed with something in it that may not change");
+	hold_folder(change, folder->path, ATL_WHY_RESPELT);
+	hold_folder(change, folder->twin, ATL_WHY_RESPELT);
 }
 
 /* Keeping only the deletion would lose the file. */
-static void hold_twins_together(struct atl_change *change)
+void atl_hold_twins_together(struct atl_change *change)
 {
 	atl_each (delta, &change->deltas) {
 		const struct atl_delta *twin = delta->twin ? atl_change_find(change, delta->twin) : NULL;
@@ -246,7 +276,9 @@ bool atl_classify(struct atl_change *change, struct atl_manifest *manifest, cons
 
 	if (!atl_project_area(&heads, copy->store, copy->project, "tasks", err))
 		return false;
-	struct judge j = { .change = change, .manifest = manifest, .original = original, .task_heads = heads };
+	struct judge j = {
+		.change = change, .manifest = manifest, .task = copy->task, .original = original, .task_heads = heads
+	};
 	bool ok = true;
 
 	atl_each (delta, &change->deltas) {
@@ -265,6 +297,6 @@ bool atl_classify(struct atl_change *change, struct atl_manifest *manifest, cons
 	atl_list_release(&j.object_dirs);
 	if (!ok || !atl_flag_unignoring(change, manifest, copy, err))
 		return false;
-	hold_twins_together(change);
+	atl_hold_twins_together(change);
 	return true;
 }

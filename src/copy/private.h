@@ -67,6 +67,8 @@ struct atl_item {
 	bool seen;  /* it is in the copy as listed; when freezing, it is there at all */
 	bool dirty; /* a folder whose mode and time have to be set */
 	bool linked;
+	bool named, unveiled, granted_change, way_to_change, fixed; /* as in its standing */
+	bool aliased; /* hidden because of another name, though the folder may be there for what a yes names in it */
 	uint8_t depth;
 	dev_t device;
 	uint64_t allocated;
@@ -149,13 +151,27 @@ void atl_note_failure(struct atl_copy_report *report, struct atl_item *item, int
 
 /* aliases.c: hides the other names of hidden things. */
 
-bool atl_hide_aliases(struct atl_manifest *manifest, struct atl_copy_report *report, int original,
-		      struct atl_error *err);
+bool atl_hide_aliases(struct atl_manifest *manifest, struct atl_copy_report *report, const struct atl_task *task,
+		      int original, struct atl_error *err);
 /* Calls visit for all below a sealed folder of the original, passing over what cannot be read. */
 bool atl_walk_sealed(int original, const char *path, void (*visit)(void *, const struct atl_walk_item *), void *context,
 		     struct atl_error *err);
 
-/* holds.c and unignore.c: which changes Keep holds back. */
+/* admit.c: adds to the copy of a running job. */
+
+/* Brings the manifest up to date with an admission that was cut short. Call it before the manifest is loaded. */
+bool atl_admission_settle(int place, struct atl_error *err);
+
+/* holds.c, unignore.c and rejudge.c: which changes Keep holds back. */
+
+/* The reasons for `outside` that a yes can answer. They are stored with the change, and told apart by their text. */
+#define ATL_WHY_PROTECTED "it is protected"
+#define ATL_WHY_NOT_ALLOWED "the task does not allow changing it"
+#define ATL_WHY_IN_UNSEEN "it lies in a folder that the job could not see"
+#define ATL_WHY_RESPELT "its folder is renamed with something in it that may not change"
+
+/* Spreads holds over both halves of a rename that changes only spelling. */
+void atl_hold_twins_together(struct atl_change *change);
 
 bool atl_classify(struct atl_change *change, struct atl_manifest *manifest, const struct atl_copy *copy,
 		  struct atl_speller *original, struct atl_error *err);

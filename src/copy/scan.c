@@ -63,7 +63,7 @@ static struct atl_standing judge(struct scanner *s, const struct atl_walk_item *
 	if (own.by_default && !parent.by_default && S_ISDIR(target.st_mode) && is_virtualenv(entry))
 		own.by_default = false;
 	if (own.if_secret && !atl_standing_is_hidden(own))
-		own.by_default = holds_secret(entry);
+		*(own.named ? &own.unveiled : &own.by_default) |= holds_secret(entry);
 	return own;
 }
 
@@ -84,6 +84,11 @@ static enum atl_walk_step visit(void *context, const struct atl_walk_item *entry
 		.depth = (uint8_t)entry->depth,
 		.linked = S_ISREG(entry->st.st_mode) && entry->st.st_nlink > 1,
 		.protect = standing.protect,
+		.named = standing.named,
+		.unveiled = standing.unveiled,
+		.granted_change = standing.granted_change,
+		.way_to_change = standing.way_to_change,
+		.fixed = standing.fixed,
 	};
 	if (atl_name_is_git(entry->name))
 		item->presence = ATL_REPOSITORY;
@@ -93,9 +98,10 @@ static enum atl_walk_step visit(void *context, const struct atl_walk_item *entry
 		item->presence = ATL_UNGRANTED;
 	if (item->type == ATL_OTHER)
 		atl_note_unreadable(s->state.report, item, "a socket, pipe or device");
-	/* A folder that a default hides may still hold something that the task lifts. */
-	item->sealed = item->type == ATL_DIR && (item->presence == ATL_REPOSITORY || standing.hidden ||
-						 (standing.by_default && !s->rules.sets[ATL_UNHIDE].list.len));
+	/* A hidden folder may still hold something that a yes names, or that the task lifts from a default. */
+	bool closed = standing.hidden || (standing.by_default && !s->rules.sets[ATL_UNHIDE].list.len);
+
+	item->sealed = item->type == ATL_DIR && (item->presence == ATL_REPOSITORY || (closed && !standing.way));
 	return item->sealed ? ATL_WALK_ON : ATL_WALK_INTO;
 }
 
@@ -222,7 +228,7 @@ bool atl_copy_scan(struct atl_manifest *out, struct atl_copy_report *report, con
 	atl_rules_init(&s.rules, copy->task);
 	s.standings[0] = atl_rules_root(&s.rules);
 	bool ok = atl_repository_note_enclosing(&s.state, err) && atl_walk(&walk, original, "", err) &&
-		  atl_hide_aliases(out, report, original, err) && look_in_sealed(&s, original, err);
+		  atl_hide_aliases(out, report, copy->task, original, err) && look_in_sealed(&s, original, err);
 
 	atl_repository_finish(&s.state);
 	if (ok) {
@@ -238,7 +244,7 @@ bool atl_copy_scan(struct atl_manifest *out, struct atl_copy_report *report, con
 	atl_each (item, &out->items) {
 		if (item->presence == ATL_HIDDEN)
 			add_topmost(&report->hidden, item, "/");
-		if (item->presence == ATL_COPIED && item->protect)
+		if (item->presence == ATL_COPIED && (item->fixed || (item->protect && !item->way_to_change)))
 			add_topmost(&report->protect, item, "");
 		if (item->presence == ATL_COPIED && atl_ends_with(item->path, "/pyvenv.cfg"))
 			atl_list_take(&report->virtualenvs, atl_path_parent(item->path));

@@ -11,6 +11,8 @@
 /* In the work folder, where no job can write: a link whose text is the key, and one that says that caches were lent. */
 #define KEY_NOTE "caches.key"
 #define LENT_NOTE "caches.lent"
+/* A third, whose text sums up what had been granted when the job started. */
+#define GRANTS_NOTE "caches.grants"
 
 enum { KEY_DIGITS = 32 };
 
@@ -34,11 +36,34 @@ static struct atl_hex key_of(const struct atl_task *task, const struct atl_copy_
 			atl_buf_addf(&text, "rule%zu %zu %s\n", i, strlen(*rule), *rule);
 	atl_each (variable, &task->lists[ATL_ENV])
 		atl_buf_addf(&text, "variable %.*s\n", (int)strcspn(*variable, "="), *variable);
+	atl_rules_add_exceptions(&text, task);
 	atl_buf_addf(&text, "withheld %s\n", atl_hash_hex(&copy->withheld).text);
 	struct atl_hex key = atl_sha256_hex(atl_buf_text(&text), text.len);
 
 	key.text[KEY_DIGITS] = '\0';
 	return key;
+}
+
+static struct atl_hex grants_of(const struct atl_task *task)
+{
+	ATL_AUTO(atl_buf) text = { 0 };
+
+	atl_rules_add_exceptions(&text, &(struct atl_task){ .granted_read = task->granted_read,
+							    .granted_change = task->granted_change });
+	return atl_sha256_hex(atl_buf_text(&text), text.len);
+}
+
+/* A job that was granted a file as it ran may have put it in its caches, where jobs without the grant would find it. */
+static bool was_widened(const struct atl_store *store, const struct atl_job *job, int work)
+{
+	ATL_AUTO(atl_job) stored = { 0 };
+	ATL_AUTO(atl_task) task = { 0 };
+	struct atl_error why;
+	atl_autofree char *at_start = atl_read_link(work, GRANTS_NOTE);
+
+	if (!atl_job_load(&stored, store, job->project.id, job->id.text, &why))
+		return why.errnum != ENOENT;
+	return !atl_task_load(&task, store, stored.fingerprint, &why) || !atl_streq(at_start, grants_of(&task).text);
 }
 
 /* A key's caches lie side by side. */
@@ -87,7 +112,8 @@ bool atl_caches_lend(const struct atl_store *store, const struct atl_job *job, c
 	atl_autoclose int work = open(job->work, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	atl_autoclose int area = -1, shelf = -1;
 
-	if (!atl_disk_symlink(key.text, work, KEY_NOTE, err) ||
+	if (!atl_disk_symlink(grants_of(task).text, work, GRANTS_NOTE, err) ||
+	    !atl_disk_symlink(key.text, work, KEY_NOTE, err) ||
 	    !atl_project_area(&area, store, &job->project, AREA, err))
 		return false;
 	shelf = atl_open_dir(area, key.text);
@@ -143,7 +169,8 @@ void atl_caches_return(const struct atl_store *store, const struct atl_job *job,
 	atl_autofree char *key = work < 0 ? NULL : atl_read_link(work, KEY_NOTE);
 
 	/* Without its key, a second call cannot undo a swap. */
-	if (!key || fstat(work, &st) < 0 || st.st_uid != geteuid() || !atl_disk_remove(work, KEY_NOTE, &ignored))
+	if (!key || fstat(work, &st) < 0 || st.st_uid != geteuid() || !atl_disk_remove(work, KEY_NOTE, &ignored) ||
+	    was_widened(store, job, work))
 		return;
 	atl_autoclose int home = atl_open_dir(work, ATL_WORK_HOME), shelf = -1;
 

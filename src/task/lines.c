@@ -19,6 +19,12 @@ char *atl_hard_lines_objection(const struct atl_task *task, const char *kind, co
 	return NULL;
 }
 
+char *atl_hard_lines_objection_within(const struct atl_task *task, const char *folder)
+{
+	(void)task, (void)folder;
+	return NULL;
+}
+
 void atl_hard_lines_release(struct atl_hard_lines *lines)
 {
 	atl_list_release(&lines->read);

@@ -8,6 +8,17 @@ static enum atl_pattern_style style_of(enum atl_task_list list)
 	return list == ATL_UNHIDE ? ATL_PATTERN_LIFT : ATL_PATTERN_DENIAL;
 }
 
+static void add_granted(struct atl_list *out, const struct atl_list *paths)
+{
+	atl_each (path, paths) {
+		atl_autofree char *bare = atl_strndup(*path, strlen(*path) - atl_ends_with(*path, "/"));
+
+		if (atl_path_is_clean(bare))
+			atl_list_take(out, atl_text_normal(bare));
+	}
+	atl_sort(out, atl_by_text);
+}
+
 void atl_rules_init(struct atl_rules *rules, const struct atl_task *task)
 {
 	*rules = (struct atl_rules){ 0 };
@@ -17,6 +28,11 @@ void atl_rules_init(struct atl_rules *rules, const struct atl_task *task)
 		if (i >= ATL_READ && i <= ATL_PROTECT)
 			rules->matched[i] = atl_alloc(task->lists[i].len * sizeof(bool));
 	}
+	atl_patterns_init(&rules->never_read, ATL_PATTERN_DENIAL, &task->lines.read);
+	atl_patterns_init(&rules->never_change, ATL_PATTERN_DENIAL, &task->lines.change);
+	add_granted(&rules->granted, &task->granted_read);
+	add_granted(&rules->granted, &task->granted_change);
+	add_granted(&rules->granted_change, &task->granted_change);
 }
 
 void atl_rules_release(struct atl_rules *rules)
@@ -25,11 +41,27 @@ void atl_rules_release(struct atl_rules *rules)
 		atl_patterns_release(&rules->sets[i]);
 		atl_free_at(&rules->matched[i]);
 	}
+	atl_patterns_release(&rules->never_read);
+	atl_patterns_release(&rules->never_change);
+	atl_list_release(&rules->granted);
+	atl_list_release(&rules->granted_change);
+}
+
+void atl_rules_add_exceptions(struct atl_buf *key, const struct atl_task *task)
+{
+	const struct atl_list *lists[] = { &task->granted_read, &task->granted_change, &task->lines.read,
+					   &task->lines.paths };
+
+	for (size_t i = 0; i < ATL_COUNT(lists); i++)
+		atl_each (text, lists[i])
+			atl_buf_addf(key, "exception%zu %zu %s\n", i, strlen(*text), *text);
 }
 
 struct atl_standing atl_rules_root(const struct atl_rules *rules)
 {
-	return (struct atl_standing){ .readable = !rules->sets[ATL_READ].list.len };
+	bool all = !rules->sets[ATL_READ].list.len;
+
+	return (struct atl_standing){ .readable = all, .in_scope = all };
 }
 
 /* A folder is an exception only if the pattern asks for a folder: site.template/.env is still hidden. */
@@ -38,6 +70,43 @@ static bool is_exception(const struct atl_rules *rules, const char *folded, bool
 	const struct atl_pattern *match = atl_patterns_match(&rules->sets[ATL_DEFAULT_NEVER_HIDE], folded, is_dir);
 
 	return match && match->dir_only == is_dir;
+}
+
+static bool leads_to_any(const struct atl_list *paths, const char *folder)
+{
+	struct atl_range below = atl_range_below(paths, folder);
+
+	return below.first < below.end;
+}
+
+/* Within a granted folder the defaults go on hiding, since whoever said yes did not have those files in mind. */
+static void apply_grants(struct atl_standing *own, const struct atl_rules *rules, const char *normal, bool is_dir)
+{
+	own->named = atl_search(&rules->granted, &normal, atl_by_text);
+	own->way = is_dir && leads_to_any(&rules->granted, normal);
+	own->way_to_change = is_dir && leads_to_any(&rules->granted_change, normal);
+	own->granted |= own->named;
+	own->granted_change |= atl_search(&rules->granted_change, &normal, atl_by_text) != NULL;
+	if (!own->granted)
+		return;
+	own->unveiled |= own->hidden || (own->named && own->by_default);
+	own->hidden = false;
+	own->by_default &= !own->named;
+	own->readable = true;
+	own->changeable = own->granted_change || (own->changeable && !own->unveiled);
+	own->protect &= !own->granted_change;
+}
+
+static void apply_lines(struct atl_standing *own, const struct atl_rules *rules, const char *folded, bool is_dir)
+{
+	own->barred = own->barred || atl_patterns_match(&rules->never_read, folded, is_dir);
+	own->fixed = own->fixed || own->barred || atl_patterns_match(&rules->never_change, folded, is_dir);
+	if (own->fixed)
+		own->granted_change = own->way_to_change = false;
+	if (own->barred) {
+		own->hidden = true;
+		own->granted = own->named = own->way = own->unveiled = false;
+	}
 }
 
 struct atl_standing atl_rules_step(const struct atl_rules *rules, struct atl_standing parent, const char *path,
@@ -55,9 +124,13 @@ struct atl_standing atl_rules_step(const struct atl_rules *rules, struct atl_sta
 	own.by_default = !own.lifted && (own.by_default || atl_patterns_match(&sets[ATL_DEFAULT_HIDE], folded, is_dir));
 	own.if_secret = !own.lifted && !is_dir && atl_patterns_match(&sets[ATL_DEFAULT_HIDE_IF_SECRET], folded, false);
 	own.changeable |= atl_patterns_mark(rules->matched[ATL_CHANGE], &sets[ATL_CHANGE], normal, is_dir);
-	own.readable |= atl_patterns_mark(rules->matched[ATL_READ], &sets[ATL_READ], normal, is_dir) || own.changeable;
+	own.in_scope |= atl_patterns_mark(rules->matched[ATL_READ], &sets[ATL_READ], normal, is_dir) || own.changeable;
+	own.readable = own.in_scope;
 	if (!sets[ATL_CHANGE].list.len)
-		own.changeable = own.readable;
+		own.changeable = own.in_scope;
+	if (rules->granted.len)
+		apply_grants(&own, rules, normal, is_dir);
+	apply_lines(&own, rules, folded, is_dir);
 	return own;
 }
 

@@ -15,6 +15,8 @@ bool atl_hard_lines_admit(struct atl_task *task, const struct atl_store *store, 
  * atl_refusal.
  */
 char *atl_hard_lines_objection(const struct atl_task *task, const char *kind, const char *what);
+/* The same for removing or renaming a folder of the project, by what is in it now. */
+char *atl_hard_lines_objection_within(const struct atl_task *task, const char *folder);
 void atl_hard_lines_release(struct atl_hard_lines *lines);
 
 /* The job's version of its task, with the lines loaded. */
