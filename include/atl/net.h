@@ -26,6 +26,7 @@ struct atl_net {
 	uint16_t door;
 	char *pass;	   /* shows that a request comes from the job, where others share its loopback */
 	bool own_loopback; /* nobody does, so the proxy asks for no pass */
+	bool asks;	   /* a refused host is put to the owner */
 	struct atl_list hosts;
 	struct atl_list lines; /* hosts behind a hard line, which no grant or route reaches */
 	struct atl_list tools; /* that a provider may run */
@@ -43,11 +44,17 @@ bool atl_net_add_route(const struct atl_route **out, struct atl_net *net, const 
 char *atl_route_url(const struct atl_net *net, const struct atl_route *route);
 /* Adds a route for each of the task's secrets, its budgets, and the prices. Call it once any agent's route is there. */
 bool atl_net_add_task(struct atl_net *net, const struct atl_task *task, struct atl_error *err);
+/* Refuses a route that leads across one of the net's lines, which are the task's. */
+bool atl_net_check_lines(const struct atl_net *net, const struct atl_task *task, struct atl_error *err);
+/* Takes what earlier rounds spent off the allowance, and fails if that leaves nothing of a budget. */
+bool atl_net_deduct(struct atl_net *net, const struct atl_spending *earlier, struct atl_error *err);
 /* The ports of this machine on which the job must not listen. */
 void atl_net_reserved_ports(struct atl_ports *out, const struct atl_net *net);
 /* Sets the variables of those secrets in the job. */
 void atl_net_set_secrets(struct atl_plan *plan, const struct atl_net *net, const struct atl_task *task);
-/* Sets the variables that lead programs to the proxy and the channel. It may write files in the job's shims folder. */
+/* Sets the variables that lead programs to the proxy and the channel. */
+bool atl_net_set_variables(struct atl_plan *plan, const struct atl_net *net, struct atl_error *err);
+/* The same, and writes the files that some programs need as well, in the job's shims folder and home. */
 bool atl_net_set_proxy(struct atl_plan *plan, const struct atl_net *net, int shims, struct atl_error *err);
 
 /* The porter, from the supervisor's side. */

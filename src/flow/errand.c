@@ -1,5 +1,5 @@
 /* One command of an agent's, in a fence with an empty folder for a project. It has a marker while it has folders. */
-#include "private.h"
+#include "outfit.h"
 
 #define ERRANDS "errands"
 #define NO_PROJECT "/atl/project"
@@ -79,7 +79,8 @@ static bool furnish(struct atl_errand *e, const struct atl_pin *pin, struct atl_
 	atl_autofree char *path = atl_path_join(e->job.work, ATL_WORK_SHIMS);
 	atl_autoclose int shims = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-	return !e->net.door || atl_net_set_proxy(&e->plan, &e->net, shims, err);
+	return !e->net.door || (atl_notice_write(&e->plan, &e->task, &e->copy, false, err) &&
+				atl_net_set_proxy(&e->plan, &e->net, shims, err));
 }
 
 bool atl_errand_prepare(struct atl_errand *e, const struct atl_setting *setting, const struct atl_pin *pin,

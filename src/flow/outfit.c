@@ -50,11 +50,14 @@ bool atl_outfit_begin(struct atl_outfit *o, enum atl_tier tier, struct atl_error
 	o->served = !o->unrecorded || needs_porter(task, tier);
 	o->net.pass = atl_strdup(atl_random_hex(32).text);
 	o->net.own_loopback = tier == ATL_NAMESPACES;
+	o->net.asks = !o->unrecorded;
 	atl_list_extend(&o->net.hosts, &task->hosts);
+	atl_list_extend(&o->net.lines, &task->lines.hosts);
 	return atl_gates_publish(&o->gates, tier, &task->publish, err) &&
 	       (!o->served || atl_gates_open_door(&o->net.door, &o->gates, tier, task, err)) &&
 	       (!task->agent || atl_agent_begin(&o->agent, &o->net, task, o->store, &o->job->project, err)) &&
-	       atl_net_add_task(&o->net, task, err) && check_budgets(o, task, err);
+	       atl_net_add_task(&o->net, task, err) && atl_net_check_lines(&o->net, task, err) &&
+	       check_budgets(o, task, err) && atl_net_deduct(&o->net, &o->earlier, err);
 }
 
 static bool is_headless(const struct atl_outfit *o)
@@ -72,6 +75,19 @@ static void note_trouble(void *context, const char *text)
 	atl_list_add(&o->troubles, text);
 	if (is_headless(o))
 		atl_tell(o->store->observer, ATL_EVENT_WARNING, "%s", text);
+}
+
+static cJSON *take_answers(void *context)
+{
+	struct atl_outfit *o = context;
+	cJSON *reply = atl_note_answered(o);
+	struct atl_error err;
+
+	atl_list_release(&o->net.lines);
+	atl_list_extend(&o->net.lines, &o->task->lines.hosts);
+	if (!atl_notice_write(o->plan, o->task, o->copy, true, &err))
+		note_trouble(o, err.message);
+	return reply;
 }
 
 bool atl_outfit_settle(struct atl_outfit *o, struct atl_plan *plan, struct atl_copy_report *copy, struct atl_error *err)
@@ -93,10 +109,11 @@ bool atl_outfit_settle(struct atl_outfit *o, struct atl_plan *plan, struct atl_c
 					     .refused = atl_note_refusal,
 					     .troubled = note_trouble,
 					     .asked = o->unrecorded ? NULL : atl_note_asked,
-					     .answered = o->unrecorded ? NULL : atl_note_answered,
+					     .answered = o->unrecorded ? NULL : take_answers,
 					     .context = o };
 	atl_net_set_secrets(plan, &o->net, task);
-	return atl_net_set_proxy(plan, &o->net, shims, err) &&
+	return atl_notice_write(plan, task, copy, !o->unrecorded, err) &&
+	       atl_net_set_proxy(plan, &o->net, shims, err) &&
 	       (!o->agent || (atl_read_file(&notice, work, ATL_WORK_NOTICE, SIZE_MAX, err) &&
 			      atl_agent_settle(o->agent, plan, &o->net, home, notice.data, err)));
 }

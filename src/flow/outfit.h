@@ -36,6 +36,11 @@ void atl_outfit_describe(const struct atl_outfit *o);
 void atl_outfit_end(struct atl_outfit *o, const struct atl_ending *ending);
 void atl_outfit_release(struct atl_outfit *o);
 
+/* notice.c. atl_furnish leaves the notice of a job with a door to whoever opened that, and so knows if it may ask. */
+
+bool atl_notice_write(const struct atl_plan *plan, const struct atl_task *task, const struct atl_copy_report *copy,
+		      bool may_ask, struct atl_error *err);
+
 /* lend_self.c: puts `atl` into the job's shims folder. */
 
 bool atl_lend_self(int shims, const struct atl_plan *plan, struct atl_error *err);

@@ -27,11 +27,13 @@ bool atl_preview(struct atl_plan *out, const struct atl_store *store, const stru
 	else if (!atl_tier_parse(&tier, request->tier, err))
 		return false;
 	atl_project_at(&job.project, request->project->path);
-	const struct atl_net net = { .door = SOME_PORT, .hosts = request->task->hosts };
+	char some_pass[] = "0";
+	const struct atl_net net = { .door = SOME_PORT, .pass = some_pass, .hosts = request->task->hosts };
 
 	job.work = atl_work_path(tier, store, job.id.text);
 	job.place = atl_place_path(store, &job, 0);
 	return atl_hard_lines_admit(request->task, store, &job.project, err) &&
 	       atl_copy_survey(&copy, store, &job.project, request->task, err) &&
-	       atl_plan_for(out, tier, store, &job, request->task, &copy, &net, err);
+	       atl_plan_for(out, tier, store, &job, request->task, &copy, &net, err) &&
+	       atl_net_set_variables(out, &net, err);
 }

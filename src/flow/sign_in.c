@@ -1,5 +1,6 @@
 /* Lets an agent sign in by itself, in a fence that reaches only its provider. */
 #include "atl/agent/login.h"
+#include "atl/task/lines.h"
 #include "private.h"
 
 enum { SIGN_IN_SECONDS = 15 * 60, MOST_REMARKS = 8 };
@@ -52,8 +53,10 @@ static bool prepare(struct atl_errand *e, const struct atl_agent *agent, const s
 	e->task.seconds = SIGN_IN_SECONDS;
 	e->task.publish = (struct atl_ports){ { callback }, callback != 0 };
 	atl_json_list(&e->net.hosts, section, "hosts");
-	if (!atl_errand_prepare(e, setting, pin, err))
+	if (!atl_hard_lines_load(&e->task, e->store, setting->project, err) ||
+	    !atl_errand_prepare(e, setting, pin, err))
 		return false;
+	atl_list_extend(&e->net.lines, &e->task.lines.hosts);
 	e->plan.any_listen = *atl_json_text(section, "callback");
 	/* A browser in the fence would reach nothing, and one for the terminal would hide the address. */
 	atl_variable_set(&e->plan.env, "BROWSER", "true");

@@ -26,6 +26,7 @@ bool atl_attend_start(struct atl_attendant *a, struct atl_fenced *fenced, struct
 	if (!a->services)
 		return true;
 	atl_gates_move(a->services->gates, &fenced->gates);
+	atl_trail_begin(&a->trail, a->job_dir, a->services->agent, a->services->net);
 	return !expects_callers(a->services) || start_porter(a, err);
 }
 
@@ -78,8 +79,9 @@ static void answer(struct atl_attendant *a, const struct atl_tidings *tidings)
 	bool is_ask = a->services->asked && atl_streq(atl_json_text(tidings->request, "request"), "ask");
 	atl_autojson *reply = is_ask ? a->services->asked(a->services->context, tidings->request)
 				     : atl_channel_answer(&refusal, channel, tidings->request);
-	int64_t most_steps = channel->task->limits[ATL_MAX_STEPS];
+	int64_t most_steps = a->services->net->allowance.steps;
 
+	atl_trail_request(&a->trail, tidings->request, channel->plan->tree);
 	if (refusal.kind[0])
 		refuse(a, &refusal);
 	if (most_steps && channel->steps > most_steps)
@@ -102,6 +104,7 @@ static void hear(struct atl_attendant *a, bool dismissed)
 			break;
 		case ATL_TIDINGS_SPENT:
 			a->ending->spending = tidings.spending;
+			atl_trail_spent(&a->trail, &tidings.spending);
 			break;
 		case ATL_TIDINGS_OVER_BUDGET:
 			pass_limit(a, tidings.limit);
@@ -139,6 +142,7 @@ bool atl_attend(struct atl_attendant *a)
 		atl_porter_release(&a->porter);
 	}
 	hear(a, false);
+	atl_trail_publish(&a->trail);
 	if (agent && atl_ticks_ms() >= a->next_tick) {
 		atl_agent_tick(agent);
 		a->next_tick = atl_ticks_ms() + TICK_MS;
@@ -194,9 +198,10 @@ void atl_attend_answered(struct atl_attendant *a, int line)
 void atl_attend_output(struct atl_buf *out, void *attendant, const char *bytes, size_t len)
 {
 	ATL_AUTO(atl_buf) shown = { 0 };
-	const struct atl_attendant *a = attendant;
+	struct atl_attendant *a = attendant;
 
 	atl_agent_read(&shown, a->services->agent, bytes, len);
+	atl_trail_events(&a->trail, &shown);
 	if (a->to_terminal)
 		atl_buf_add(out, shown.data, shown.len);
 	else

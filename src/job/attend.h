@@ -3,11 +3,14 @@
 #define ATL_JOB_ATTEND_H
 
 #include "atl/job.h"
+#include "atl/job/trail.h"
 
 struct atl_attendant {
 	const struct atl_services *services; /* NULL if the job has none */
 	struct atl_ending *ending;
 	struct atl_porter porter;
+	int job_dir; /* or -1 */
+	struct atl_trail trail;
 	bool briefing;	  /* the porter has not yet taken the new hosts */
 	bool to_terminal; /* a headless agent's output */
 	int64_t next_tick;

@@ -20,6 +20,7 @@ static void supervisor_release(struct supervisor *s)
 {
 	atl_fenced_release(&s->fenced);
 	atl_porter_release(&s->attendant.porter);
+	atl_trail_release(&s->attendant.trail);
 	atl_relay_release(&s->relay);
 	atl_signals_restore();
 	atl_door_close(&s->door, s->job_dir);
@@ -179,6 +180,7 @@ bool atl_supervise(struct atl_ending *out, const struct atl_supervision *supervi
 	      .attendant = { .services = supervision->services,
 			     .ending = out,
 			     .porter.line = -1,
+			     .job_dir = supervision->job_dir,
 			     .to_terminal = !supervision->captured[0] && isatty(supervision->output) } };
 	const struct atl_agent_run *agent = supervision->services ? supervision->services->agent : NULL;
 	const struct atl_reader reader = { agent && atl_agent_is_headless(agent) ? atl_attend_output : NULL,

@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <strings.h>
 
+#include "lines.h"
+
 /* A body up to this size is read whole, and can so use a connection that is open already. */
 enum { SMALL_BODY = 1 << 20, NAME_SHOWN = 100 };
 
@@ -222,12 +224,27 @@ static bool admit_body(struct atl_exchange *x)
 	return admitted;
 }
 
+/* Routes were checked before the job started, but a line may have been added since, or a name have moved. */
+static bool admit_upstream(const struct atl_exchange *x)
+{
+	ATL_AUTO(atl_list) lines = { 0 };
+	struct atl_host barred;
+
+	atl_reach_lines(&lines);
+	if (!atl_lines_bar_route(&barred, &lines, x->route))
+		return true;
+	atl_autofree char *what = atl_host_for_record(barred);
+
+	atl_porter_tell_refusal("host", "gateway", what);
+	return atl_exchange_refuse(x, 403, "%s " ATL_BEHIND_A_LINE, what);
+}
+
 void atl_gateway_serve(const struct atl_orders *orders, const struct atl_route *route, const char *rest,
 		       struct atl_http *http)
 {
 	struct atl_exchange x = { .orders = orders, .route = route, .rest = rest, .http = http };
 
-	if (admit_head(&x) && admit_body(&x))
+	if (admit_head(&x) && admit_upstream(&x) && admit_body(&x))
 		atl_exchange_relay(&x);
 	atl_endpoint_release(&x.endpoint);
 	atl_outgoing_release(&x.outgoing);

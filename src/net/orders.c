@@ -34,6 +34,7 @@ void atl_orders_write(struct atl_buf *out, const struct atl_net *net)
 	atl_json_put_int(orders, "door", net->door);
 	atl_json_put_text(orders, "pass", net->pass);
 	atl_json_put_bool(orders, "own_loopback", net->own_loopback);
+	atl_json_put_bool(orders, "asks", net->asks);
 	atl_reach_write(orders, net);
 	atl_json_put_list(orders, "tools", &net->tools);
 	atl_each (route, &net->routes)
@@ -60,6 +61,7 @@ bool atl_orders_read(struct atl_orders *out, const struct atl_buf *text)
 	net->door = (uint16_t)atl_json_int(orders, "door");
 	net->pass = atl_strdup(atl_json_text(orders, "pass"));
 	net->own_loopback = atl_json_bool(orders, "own_loopback");
+	net->asks = atl_json_bool(orders, "asks");
 	atl_json_list(&net->tools, orders, "tools");
 	atl_json_each (row, atl_json_get(orders, "routes"))
 		*atl_push(&net->routes) = route_from(row);

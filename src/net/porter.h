@@ -20,10 +20,12 @@ struct atl_orders {
 void atl_orders_write(struct atl_buf *out, const struct atl_net *net);
 bool atl_orders_read(struct atl_orders *out, const struct atl_buf *text);
 
-/* reach.c: the hosts, which may be replaced while other threads ask about them. */
+/* reach.c: the hosts and lines, which may be replaced while other threads ask about them. */
 void atl_reach_write(cJSON *out, const struct atl_net *net);
 bool atl_reach_read(const struct atl_buf *text);
 bool atl_reach_grants(const struct atl_host *host);
+/* A copy, since a look-up must not hold up the other threads. */
+void atl_reach_lines(struct atl_list *out);
 
 /* Any thread may tell the supervisor something other than a request. It waits while the supervisor is behind. */
 void atl_porter_tell(const struct atl_tidings *tidings);

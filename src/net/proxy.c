@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "dial.h"
+#include "lines.h"
 
 static bool has_pass(const struct atl_net *net, const struct atl_http *http)
 {
@@ -32,16 +33,36 @@ static void record(struct atl_host host)
 }
 
 /* Many programs show only a tunnel's status line, so the reason is there too. */
-static void forbid(struct atl_http *http, const struct atl_host *host, const char *why)
+static void refuse(const struct atl_passage *p, const struct atl_host *host, const char *text)
 {
-	atl_autofree char *grant = grant_for(*host);
-	atl_autofree char *text = atl_format("atl: %s. The user can grant it with --allow-host %s", why, grant);
 	atl_autofree char *reply = atl_format("HTTP/1.1 403 %s\r\nContent-Type: text/plain\r\nContent-Length: %zu\r\n"
 					      "Connection: close\r\n\r\n%s\n",
 					      text, strlen(text) + 1, text);
 
 	record(*host);
-	atl_socket_send(http->fd, reply, strlen(reply));
+	atl_socket_send(p->client->fd, reply, strlen(reply));
+}
+
+static void forbid(const struct atl_passage *p, const struct atl_host *host, const char *why)
+{
+	atl_autofree char *grant = grant_for(*host);
+	atl_autofree char *text = atl_format("atl: %s. The user can grant it %swith --allow-host %s", why,
+					     p->asks ? "now (see `atl asks`), or " : "", grant);
+
+	refuse(p, host, text);
+}
+
+/* `barred` is the request's host, or an address of it. */
+static bool hold_line(const struct atl_passage *p, const struct atl_host *barred)
+{
+	atl_autofree char *what = grant_for(*barred);
+	atl_autofree char *text =
+		atl_streq(barred->name, p->host.name)
+			? atl_format("atl: %s " ATL_BEHIND_A_LINE, what)
+			: atl_format("atl: %s leads to %s, and that " ATL_BEHIND_A_LINE, p->host.name, what);
+
+	refuse(p, barred, text);
+	return false;
 }
 
 void atl_proxy_fail(const struct atl_passage *p, const char *why)
@@ -62,6 +83,8 @@ static bool sift(struct atl_addresses *addresses, const struct atl_passage *p)
 		struct atl_host literal = atl_host_at(address, p->host.port);
 		const char *class = atl_address_class(address);
 
+		if (atl_lines_cover(&p->lines, &literal))
+			return hold_line(p, &literal);
 		class = !class && atl_address_is_own(address) ? "local" : class;
 		first_class = first_class ? first_class : class;
 		if (!class || atl_reach_grants(&literal))
@@ -72,7 +95,7 @@ static bool sift(struct atl_addresses *addresses, const struct atl_passage *p)
 		atl_autofree char *why = atl_format("%s leads to the %s address %s, which this job was not granted",
 						    p->host.name, first_class, literal.name);
 
-		forbid(p->client, &literal, why);
+		forbid(p, &literal, why);
 	}
 	addresses->len = kept;
 	return kept;
@@ -98,6 +121,7 @@ static bool reach_upstream(struct atl_passage *p)
 static bool reach(struct atl_passage *p, const struct atl_orders *orders, bool tunnel)
 {
 	ATL_AUTO(atl_addresses) addresses = { 0 };
+	struct atl_host barred;
 	struct atl_error err;
 
 	if (!atl_upstream_for(&p->upstream, &orders->variables, tunnel, p->host.name, p->host.port, &err)) {
@@ -105,7 +129,7 @@ static bool reach(struct atl_passage *p, const struct atl_orders *orders, bool t
 		return false;
 	}
 	if (p->upstream.host)
-		return reach_upstream(p);
+		return atl_lines_bar(&barred, &p->lines, &p->host) ? hold_line(p, &barred) : reach_upstream(p);
 	const char *flaw = atl_resolve(&addresses, &p->host);
 
 	if (!flaw && !sift(&addresses, p))
@@ -141,22 +165,26 @@ static void atl_passage_release(struct atl_passage *p)
 	atl_close(&p->server.fd);
 	atl_http_release(&p->server);
 	atl_upstream_release(&p->upstream);
+	atl_list_release(&p->lines);
 }
 
 void atl_proxy_serve(const struct atl_orders *orders, struct atl_http *http)
 {
 	static const char no_pass[] = "atl: this proxy serves one job. Use the whole URL in its HTTPS_PROXY\n";
-	ATL_AUTO(atl_passage) p = { .client = http, .server.fd = -1 };
+	ATL_AUTO(atl_passage) p = { .client = http, .server.fd = -1, .asks = orders->net.asks };
 	ATL_AUTO(atl_url) url = { 0 };
 	bool tunnel = atl_streq(http->head.method, "CONNECT");
 	const char *flaw = read_target(&p.host, &url, &http->head, tunnel);
 
+	atl_reach_lines(&p.lines);
 	if (!orders->net.own_loopback && !has_pass(&orders->net, http))
 		atl_http_reply(http, 407, "Proxy-Authenticate: Basic realm=\"atl\"\r\n", no_pass, strlen(no_pass));
 	else if (flaw)
 		atl_http_refuse(http, 400, "this request's target cannot be used: %s", flaw);
+	else if (atl_lines_cover(&p.lines, &p.host))
+		hold_line(&p, &p.host);
 	else if (!atl_reach_grants(&p.host))
-		forbid(http, &p.host, "this job was not granted that host and port");
+		forbid(&p, &p.host, "this job was not granted that host and port");
 	else if (reach(&p, orders, tunnel))
 		tunnel ? atl_proxy_tunnel(&p) : atl_proxy_relay(&p, url.rest);
 }

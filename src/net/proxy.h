@@ -13,6 +13,8 @@ struct atl_passage {
 	struct atl_http server;
 	struct atl_host host;
 	struct atl_upstream upstream;
+	struct atl_list lines;
+	bool asks;
 };
 
 /* Tells both the job and the user. */

@@ -36,3 +36,10 @@ bool atl_reach_grants(const struct atl_host *host)
 	pthread_mutex_unlock(&lock);
 	return granted;
 }
+
+void atl_reach_lines(struct atl_list *out)
+{
+	pthread_mutex_lock(&lock);
+	atl_list_extend(out, &lines);
+	pthread_mutex_unlock(&lock);
+}

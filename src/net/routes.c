@@ -131,6 +131,30 @@ bool atl_net_add_task(struct atl_net *net, const struct atl_task *task, struct a
 	return check_tools(net, err) && (!net->routes.len || atl_prices_load(&net->prices, err));
 }
 
+static bool deduct(int64_t *allowed, int64_t spent, const char *what, const char *option, struct atl_error *err)
+{
+	if (*allowed && spent >= *allowed) {
+		atl_error_set(err, ATL_E_BUDGET, "the job's earlier rounds have used up its budget of %s", what);
+		return atl_next(err, "Keep the work so far, or start a new job with a larger %s.", option);
+	}
+	*allowed -= *allowed ? spent : 0;
+	return true;
+}
+
+bool atl_net_deduct(struct atl_net *net, const struct atl_spending *earlier, struct atl_error *err)
+{
+	struct atl_spending *allowed = &net->allowance;
+
+	if (allowed->usd_micros && earlier->unpriced) {
+		atl_error_set(err, ATL_E_BUDGET, "an earlier round's cost is not known, so the budget cannot be held");
+		return atl_next(err, "Keep the work so far, or start a new job.");
+	}
+	return deduct(&allowed->input_tokens, earlier->input_tokens + earlier->output_tokens, "tokens", "--max-tokens",
+		      err) &&
+	       deduct(&allowed->usd_micros, earlier->usd_micros, "cost", "--max-cents", err) &&
+	       deduct(&allowed->steps, earlier->steps, "steps", "--max-steps", err);
+}
+
 /* After any that the user has passed. */
 static void add_git_setting(struct atl_list *env, const char *key, const char *value)
 {

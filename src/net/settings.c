@@ -43,10 +43,9 @@ static void pass_certificates(struct atl_plan *plan)
 	}
 }
 
-static bool lead_node(struct atl_plan *plan, int shims, struct atl_error *err)
+static void lead_node(struct atl_plan *plan)
 {
 	ATL_AUTO(atl_buf) options = { 0 };
-	const char *script = atl_embedded_text("profiles/shims/" NODE_SCRIPT);
 	const char *given = atl_variable_get(&plan->env, "NODE_OPTIONS");
 
 	atl_buf_adds(&options, "--require \"");
@@ -54,6 +53,12 @@ static bool lead_node(struct atl_plan *plan, int shims, struct atl_error *err)
 		atl_buf_addf(&options, "%s%c", *c == '"' || *c == '\\' ? "\\" : "", *c);
 	atl_buf_addf(&options, "/" NODE_SCRIPT "\"%s%s", given ? " " : "", given ? given : "");
 	atl_variable_set(&plan->env, "NODE_OPTIONS", options.data);
+}
+
+static bool write_node_script(int shims, struct atl_error *err)
+{
+	const char *script = atl_embedded_text("profiles/shims/" NODE_SCRIPT);
+
 	return atl_disk_overwrite(shims, NODE_SCRIPT, script, strlen(script), err) &&
 	       atl_disk_chmod_at(shims, NODE_SCRIPT, 0444, err);
 }
@@ -82,7 +87,7 @@ static bool check_upstream(struct atl_error *err)
 	return atl_upstream_for(&upstream, &variables, true, "any.invalid", 443, err);
 }
 
-bool atl_net_set_proxy(struct atl_plan *plan, const struct atl_net *net, int shims, struct atl_error *err)
+bool atl_net_set_variables(struct atl_plan *plan, const struct atl_net *net, struct atl_error *err)
 {
 	atl_autofree char *channel = atl_format("http://127.0.0.1:%u/atl/channel", (unsigned)net->door);
 
@@ -92,5 +97,12 @@ bool atl_net_set_proxy(struct atl_plan *plan, const struct atl_net *net, int shi
 	if (!set_proxies(&plan->env, net, err))
 		return false;
 	pass_certificates(plan);
-	return (!net->hosts.len || check_upstream(err)) && lead_node(plan, shims, err) && lead_cargo(plan, err);
+	lead_node(plan);
+	return true;
+}
+
+bool atl_net_set_proxy(struct atl_plan *plan, const struct atl_net *net, int shims, struct atl_error *err)
+{
+	return atl_net_set_variables(plan, net, err) && (!net->hosts.len || check_upstream(err)) &&
+	       write_node_script(shims, err) && lead_cargo(plan, err);
 }

@@ -194,7 +194,9 @@ def test_only_listed_variables_get_in(w):
     ran = w.atl("run", "--env", "NAMED", "--env", "MODE=a=b", "--env", "UNSET", "--", "env", env=outer)
     inner = dict(line.split("=", 1) for line in ran.out.splitlines())
     assert inner.keys() - {"USER", "LOGNAME", *(SEATBELT_SETTINGS if TIER == "seatbelt" else [])} == {
-        "PATH", "LANG", "TZ", "NAMED", "MODE", "HOME", "TMPDIR", "PWD", "ATL_JOB", "ATL_NOTICE",
+        "PATH", "LANG", "TZ", "NAMED", "MODE", "HOME", "TMPDIR", "PWD", "ATL_JOB", "ATL_NOTICE", "ATL_CHANNEL",
+        "ATL_CHANNEL_PASS", "http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY", "no_proxy", "NO_PROXY",
+        "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY", "NODE_OPTIONS",
     }
     assert (inner["NAMED"], inner["MODE"]) == ("mine", "a=b")
     assert inner["HOME"] != str(w.home) and "UNSET is not set" in ran.err

@@ -38,7 +38,8 @@ def test_it_is_what_a_job_gets(w):
     [stored] = w.state.glob(f"**/{job}/{'profile.sb' if TIER == 'seatbelt' else 'plan'}")
 
     def anonymous(text):
-        return re.sub(r"atl\.job\.[0-9a-f]+", "MARK", text.replace(job, "0" * 12))
+        # The door's port is chosen when a job starts.
+        return re.sub(r"atl\.job\.[0-9a-f]+|(door |localhost:)(?!45871\b)\d+", "MARK", text.replace(job, "0" * 12))
 
     assert anonymous(stored.read_text()) == anonymous(foreseen)
 

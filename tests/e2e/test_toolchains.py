@@ -99,7 +99,7 @@ def test_path_never_opens_the_home_or_what_holds_the_project(w):
     control(w, attempts)
     refused(w, attempts)
     ran = w.sh('echo "$PATH"')
-    shims = f"[^:]*/atl-{os.geteuid()}/[^:]*:" if TIER == "seatbelt" else ""
+    shims = "/atl/bin:" if TIER == "namespaces" else "[^:]*/[0-9a-f]{12}/bin:"
     assert re.fullmatch(f"{shims}{SYSTEM}\n", ran.out) and "out of the job's reach (see --mount): ~, ~/work" in ran.err
 
 
