@@ -1,4 +1,5 @@
 #include "account.h"
+#include "atl/agent/words.h"
 
 enum { LONGEST_EVENT = 16 << 20, LONGEST_STEP = 200, LONGEST_PROBLEM = 600 };
 
@@ -103,6 +104,10 @@ static void apply(struct atl_buf *shown, struct atl_account *account, const cJSO
 	if (kind == STEP || kind == PROBLEM || kind == FAILURE)
 		show_brief(shown, kind == STEP ? ">" : "!", atl_buf_text(&text),
 			   kind == STEP ? LONGEST_STEP : LONGEST_PROBLEM);
+	if (account->words && kind == STEP)
+		atl_buf_release(account->words);
+	else if (account->words && (kind == WORDS || kind == PART))
+		atl_buf_addf(account->words, "%s%s", atl_buf_text(&text), kind == WORDS ? "\n" : "");
 	account->steps += kind == STEP;
 	account->unauthorized = account->unauthorized || kind == UNAUTHORIZED;
 	/* Work that goes on after a last event needs another. */
@@ -176,4 +181,13 @@ void atl_account_close(struct atl_account *account)
 void atl_account_release(struct atl_account *account)
 {
 	atl_buf_release(&account->line);
+}
+
+void atl_agent_last_words(struct atl_buf *out, const struct atl_agent *agent, const struct atl_buf *events)
+{
+	ATL_AUTO(atl_account) account = { .rules = atl_json_get(agent->profile, "events"), .words = out };
+	ATL_AUTO(atl_buf) unshown = { 0 };
+
+	atl_account_read(&unshown, &account, atl_buf_text(events), events->len);
+	atl_account_close(&account);
 }

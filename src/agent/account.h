@@ -8,6 +8,7 @@ enum atl_last_word { ATL_UNFINISHED, ATL_FINISHED, ATL_GAVE_UP };
 
 struct atl_account {
 	const cJSON *rules;
+	struct atl_buf *words; /* if set, it gets what was said since the last step */
 	struct atl_buf line;
 	bool skipping; /* the rest of a line that is too long */
 	bool midline;  /* what was shown last has no line end yet */
