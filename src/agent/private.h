@@ -35,6 +35,14 @@ struct atl_agent_run {
 	struct atl_list brought, left_out; /* of the user's own set-up, by name */
 	struct atl_account account;
 	char failure[200];
+	/* Of a later round. */
+	struct {
+		const struct atl_job *job;
+		char *message;
+		bool afresh, goes_on;
+		const char *why_anew, *told_in; /* the second only if the message is not its prompt */
+		struct atl_list dropped;	/* the user's options that it does not get again */
+	} round;
 };
 
 /* Chooses a key or the login, and adds its route or hosts. run->model must be known. */

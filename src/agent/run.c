@@ -1,7 +1,7 @@
 /* One job's agent, from finding its program to judging its end. */
 #include <stdio.h>
 
-#include "private.h"
+#include "resume.h"
 
 enum { NAMES_SHOWN = 6, NAMES_RECORDED = 50, LONGEST_NAME = 200 };
 
@@ -40,6 +40,8 @@ cJSON *atl_agent_record(const struct atl_agent_run *run)
 	atl_json_put_text(record, "sha256", run->pin.sha256.text);
 	atl_json_put_text(record, "access", run->login ? "login" : run->keyless ? "local" : run->key ? "key" : "none");
 	atl_json_put_list(record, "left_out", &left_out);
+	if (run->round.job)
+		atl_json_put_text(record, "conversation", run->round.goes_on ? "continued" : "new");
 	return record;
 }
 
@@ -63,6 +65,7 @@ void atl_agent_announce(const struct atl_agent_run *run, const struct atl_observ
 		return;
 	atl_tell(observer, ATL_EVENT_NOTE, "agent: %s%s%s%s", title, run->model ? ", with the model " : "",
 		 run->model ? run->model : "", atl_json_get(profile, "tested") ? "" : " (its profile is untested)");
+	atl_resume_announce(run, observer);
 	tell_list(observer, "  brings your", &run->brought);
 	tell_list(observer, "  starts the tool servers", &run->task->lists[ATL_MCP]);
 	tell_list(observer, "  left out", &run->left_out);
@@ -139,6 +142,8 @@ void atl_agent_run_free_at(struct atl_agent_run **slot)
 	}
 	free(run->servers.at);
 	free(run->model);
+	free(run->round.message);
+	atl_list_release(&run->round.dropped);
 	atl_list_release(&run->moved_by);
 	atl_list_release(&run->brought);
 	atl_list_release(&run->left_out);

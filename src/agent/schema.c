@@ -2,20 +2,12 @@
 #include "atl/agent/hook.h"
 #include "private.h"
 
-enum shape { TEXT, FLAG, WORDS, PATH, PATHS, PATTERNS, OBJECT, SECTION, SECTIONS, COMMAND, TEMPLATE };
+enum shape { TEXT, FLAG, WORDS, PATH, PATHS, PATTERN, PATTERNS, OBJECT, SECTION, SECTIONS, COMMAND, TEMPLATE };
 
 static const char *const shape_names[] = {
-	"a text",
-	"true or false",
-	"a list of texts",
-	"a relative path",
-	"a list of relative paths",
-	"a list of patterns",
-	"an object",
-	"an object",
-	"a list of objects",
-	"a list",
-	"an object",
+	"a text",    "true or false",	   "a list of texts", "a relative path", "a list of relative paths",
+	"a pattern", "a list of patterns", "an object",	      "an object",	 "a list of objects",
+	"a list",    "an object",
 };
 
 struct key {
@@ -81,6 +73,18 @@ static const struct key event_keys[] = {
 	{ 0 },
 };
 
+static const struct key conversation_keys[] = {
+	{ "files", PATTERNS, .needed = true },
+	{ "session", .shape = PATTERN },
+	{ "by_path", .shape = FLAG },
+	{ "mentions", TEXT, .choices = ",word,anywhere," },
+	{ "unattended", .shape = WORDS },
+	{ "repeat", .shape = WORDS },
+	{ "command", .shape = COMMAND },
+	{ "headless", .shape = COMMAND },
+	{ 0 },
+};
+
 /* The insides of "pin" and "login" are checked where they are used. */
 static const struct key profile_keys[] = {
 	{ "title", .shape = TEXT },
@@ -103,6 +107,7 @@ static const struct key profile_keys[] = {
 	{ "files", .shape = TEMPLATE },
 	{ "command", .shape = COMMAND },
 	{ "headless", .shape = COMMAND },
+	{ "conversation", SECTION, .keys = conversation_keys },
 	{ "events", SECTIONS, .keys = event_keys },
 	{ 0 },
 };
@@ -111,14 +116,14 @@ static bool is_word(const cJSON *item, enum shape shape)
 {
 	if (!cJSON_IsString(item) || !*item->valuestring)
 		return false;
-	if (shape == PATTERNS)
+	if (shape == PATTERN || shape == PATTERNS)
 		return !atl_pattern_flaw(item->valuestring);
 	return (shape != PATH && shape != PATHS) || atl_path_is_clean(item->valuestring);
 }
 
 static bool has_shape(const cJSON *item, enum shape shape)
 {
-	if (shape == TEXT || shape == PATH)
+	if (shape == TEXT || shape == PATH || shape == PATTERN)
 		return is_word(item, shape);
 	if (shape == FLAG)
 		return cJSON_IsBool(item);
@@ -197,6 +202,15 @@ static bool check_dialect(const cJSON *dialect, struct atl_error *err)
 	       atl_fail(err, ATL_E_INPUT, "line %d: \"dialect\" must be one of %s", atl_json_line(dialect), all);
 }
 
+static bool check_conversation(const cJSON *conversation, struct atl_error *err)
+{
+	if (atl_template_uses(conversation, "session") && !atl_json_get(conversation, "session"))
+		return atl_fail(err, ATL_E_INPUT,
+				"line %d: ${session} needs \"session\", to say which files have the id in their path",
+				atl_json_line(conversation));
+	return true;
+}
+
 bool atl_profile_check(const cJSON *profile, struct atl_error *err)
 {
 	const cJSON *headless = atl_json_get(profile, "headless");
@@ -205,7 +219,8 @@ bool atl_profile_check(const cJSON *profile, struct atl_error *err)
 
 	if (!cJSON_IsObject(profile))
 		return atl_fail(err, ATL_E_INPUT, "line 1: a profile is an object");
-	if (!check_section(profile, profile_keys, err) || (dialect && !check_dialect(dialect, err)))
+	if (!check_section(profile, profile_keys, err) || (dialect && !check_dialect(dialect, err)) ||
+	    !check_conversation(atl_json_get(profile, "conversation"), err))
 		return false;
 	atl_json_each (key, atl_json_get(profile, "keys"))
 		if (!atl_json_get(key, "url") && !atl_json_get(key, "upstream"))

@@ -1,7 +1,7 @@
 /* Fills in a profile for one job: its command, its variables, and the settings in its home. */
 #include <unistd.h>
 
-#include "private.h"
+#include "resume.h"
 #include "toml.h"
 
 enum { MOST_INSTRUCTIONS = 256 << 10, KEY_END = 20 };
@@ -173,7 +173,8 @@ static bool set_variables(struct atl_plan *plan, const struct atl_agent_run *run
 static bool set_command(struct atl_plan *plan, const struct atl_agent_run *run, const cJSON *values,
 			struct atl_error *err)
 {
-	const cJSON *template = atl_json_get(run->agent.profile, atl_agent_is_headless(run) ? "headless" : "command");
+	const cJSON *part = run->round.goes_on ? atl_json_get(run->agent.profile, "conversation") : run->agent.profile;
+	const cJSON *template = atl_json_get(part, atl_agent_is_headless(run) ? "headless" : "command");
 	atl_autofree char *program = NULL;
 
 	if (!atl_pin_lend(&program, &run->pin, plan, err))
@@ -199,9 +200,12 @@ bool atl_agent_settle(struct atl_agent_run *run, struct atl_plan *plan, const st
 	atl_json_put_text(values, "user_text", atl_buf_text(&own));
 	put_access(values, run, net);
 	put_job(values, run, plan, notice);
+	if (!atl_resume_settle(run, values, plan, home, err))
+		return false;
 	atl_autojson *files = atl_template_fill(atl_json_get(run->agent.profile, "files"), values);
 	atl_autojson *env = atl_template_fill(atl_json_get(run->agent.profile, "env"), values);
 
 	return write_files(files, home, err) && set_variables(plan, run, env, err) &&
-	       set_command(plan, run, values, err) && (!run->login || atl_login_settle(run->login, plan, home, err));
+	       set_command(plan, run, values, err) && (!run->login || atl_login_settle(run->login, plan, home, err)) &&
+	       atl_conversation_expect(run, plan, values, err);
 }

@@ -3,12 +3,35 @@
 #define CONDITION "if "
 
 /* docs/agents.md says what each holds. */
-static const char *const names[] = {
-	"arguments", "atl",	      "cwd",	      "goal",	  "headless",	 "home",       "key",
-	"key_end",   "key_variable",  "login",	      "mcp",	  "mcp_names",	 "model",      "notice",
-	"own_model", "project_files", "project_text", "provider", "server_args", "server_env", "server_program",
-	"tools",     "tree",	      "url",	      "user_text"
-};
+static const char *const names[] = { "arguments",
+				     "atl",
+				     "cwd",
+				     "goal",
+				     "headless",
+				     "home",
+				     "key",
+				     "key_end",
+				     "key_variable",
+				     "login",
+				     "mcp",
+				     "mcp_names",
+				     "message",
+				     "model",
+				     "resumed",
+				     "notice",
+				     "own_model",
+				     "project_files",
+				     "project_text",
+				     "provider",
+				     "server_args",
+				     "server_env",
+				     "server_program",
+				     "session",
+				     "tools",
+				     "tree",
+				     "unattended",
+				     "url",
+				     "user_text" };
 
 enum filter { PLAIN, JSON, SHELL, SPACES, FILTERS };
 

@@ -8,7 +8,8 @@
 
 The script is a list of tool calls, {"tool": NAME, "args": OBJECT}, or with "input": TEXT for a free-form Responses
 tool. The server counts the tool results in a request, answers with the next call, and says DONE once the script is used
-up. A request that offers no tools, such as one for a title, gets plain text.
+up. A request that offers no tools, such as one for a title, gets plain text. A call with "after": TEXT is held back, for
+DONE, until a request holds that text.
 
     with ModelServer([{"tool": "Bash", "args": {"command": "ls"}}]) as model:
         ...  # use model.url; then look at model.requests and model.input_tokens
@@ -211,6 +212,8 @@ class Handler(BaseHTTPRequestHandler):
             return self.fail(404)
         n = len(results)
         step = server.script[n] if offers_tools(body) and n < len(server.script) else None
+        if step and step.get("after", "").encode() not in self.raw:
+            step = None
         model = body.get("model", "")
         server.charge()
         if body.get("stream") or path.endswith(":streamGenerateContent"):

@@ -34,6 +34,10 @@ class Claude:
         {"tool": "Edit", "args": {"file_path": "notes.txt", "old_string": "old", "new_string": "new"}},
     ]
 
+    @staticmethod
+    def shell(command):
+        return {"tool": "Bash", "args": {"command": command}}
+
 
 class Codex:
     name, key, url, path, options = "codex", "OPENAI_API_KEY", "OPENAI_BASE_URL", "/v1", []
@@ -52,6 +56,10 @@ class Codex:
         ("apply_patch", "*** Begin Patch\n*** Update File: notes.txt\n@@\n-old\n+new\n*** End Patch\n"),
     ]]
 
+    @staticmethod
+    def shell(command):
+        return {"tool": "exec", "input": f"text(await tools.exec_command({json.dumps({'cmd': command})}))"}
+
 
 class Gemini:
     name, key, url, path = "gemini", "GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL", ""
@@ -68,6 +76,10 @@ class Gemini:
         {"tool": "read_file", "args": {"file_path": "secret.txt"}},
         {"tool": "write_file", "args": {"file_path": "notes.txt", "content": "new\n"}},
     ]
+
+    @staticmethod
+    def shell(command):
+        return {"tool": "run_shell_command", "args": {"command": command}}
 
 
 class Copilot:
@@ -87,6 +99,10 @@ class Copilot:
         {"tool": "edit", "args": {"path": "notes.txt", "old_str": "old", "new_str": "new"}},
     ]
 
+    @staticmethod
+    def shell(command):
+        return {"tool": "bash", "args": {"command": command, "description": "work"}}
+
 
 class OpenCode:
     name, key, url, path, options = "opencode", "OPENAI_API_KEY", "OPENAI_BASE_URL", "/v1", ["--model", "scripted"]
@@ -105,6 +121,10 @@ class OpenCode:
         {"tool": "read", "args": {"filePath": "notes.txt"}},
         {"tool": "edit", "args": {"filePath": "notes.txt", "oldString": "old", "newString": "new"}},
     ]
+
+    @staticmethod
+    def shell(command):
+        return {"tool": "bash", "args": {"command": command, "description": "work"}}
 
 
 PROGRAMS = [Claude, Codex, Gemini, Copilot, OpenCode]
