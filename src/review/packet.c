@@ -6,7 +6,7 @@
 #include "atl/review/reviewer.h"
 #include "atl/task/secrets.h"
 
-enum { LARGEST_TEXT = 2 << 20, MOST_READ = 32 << 20, MARKER_DIGITS = 32, KEY_DIGITS = 16, LONGEST_PATH = 300 };
+enum { LARGEST_TEXT = 2 << 20, MOST_READ = 16 << 20, MARKER_DIGITS = 32, KEY_DIGITS = 16, LONGEST_PATH = 300 };
 
 struct section {
 	struct atl_buf text; /* its beginning, if it is longer than all that a packet has room for */

@@ -10,7 +10,7 @@
 #define ALNUM LOWER UPPER DIGITS
 #define BASE64 ALNUM "+/="
 
-enum { LARGEST_RAW_KEY = 8192, FARTHEST_LOOK = 512, LONGEST_NAME = 80 };
+enum { LARGEST_RAW_KEY = 8192, FARTHEST_LOOK = 256, LONGEST_NAME = 80 };
 enum { SHORTEST_VALUE = 6, SHORTEST_RUN = 16, WIDEST_GAP = 200 };
 
 static bool holds(const struct atl_buf *content, const char *text)
@@ -76,12 +76,12 @@ static struct stretch password_in_url(const char *at)
 {
 	if (*at != ':' || !atl_starts_with(at, "://"))
 		return (struct stretch){ 0 };
-	size_t user = 3 + span(at + 3, ":/@ \n", false), end = 3 + span(at + 3, "/@ \n", false);
+	size_t user = 3 + strcspn(at + 3, ":/@ \n"), end = 3 + strcspn(at + 3, "/@ \n");
 
 	if (at[end] != '@' || at[user] != ':' || end <= user + 1 || at[user + 1] == '$')
 		return (struct stretch){ 0 };
 	/* People leave an @ in a password unescaped. */
-	for (size_t more; at[end + 1 + (more = span(at + end + 1, "/@ \t\n\"',", false))] == '@';)
+	for (size_t more; at[end + 1 + (more = strcspn(at + end + 1, "/@ \t\n\"',"))] == '@';)
 		end += 1 + more;
 	return (struct stretch){ user + 1, end };
 }
@@ -182,29 +182,41 @@ static bool is_bare_value(const char *value, size_t len, bool tight)
 
 	if (has_any(value, len, "([{"))
 		return false;
-	return has_any(value, len, DIGITS) || (!has_any(value, len, ".,;)") && (tight || !after || after == '\n'));
+	if (tight || has_any(value, len, DIGITS))
+		return true;
+	return !has_any(value, len, ".,;)") && (!after || after == '\n') && hint_of(value, len) == NO_HINT;
 }
 
-/* The value in NAME=value, "name": "value" and the like. */
-static struct stretch setting(const char *at)
+/* The name before an = or a colon. */
+static const char *name_before(size_t *len, const char *text, const char *sign)
 {
-	size_t name = span(at, ALNUM "_-", true), start = name + (at[name] == '"' || at[name] == '\'');
+	const char *end = sign;
 
-	start += span(at + start, " \t", true);
-	if (!name || name > LONGEST_NAME || (at[start] != '=' && at[start] != ':'))
-		return (struct stretch){ 0 };
-	start += atl_starts_with(at + start, ":=") || atl_starts_with(at + start, "=>") ? 2 : 1;
+	while (end > text && (end[-1] == ' ' || end[-1] == '\t'))
+		end--;
+	end -= end > text && (end[-1] == '"' || end[-1] == '\'');
+	for (*len = 0; *len < LONGEST_NAME && end - *len > text && strchr(ALNUM "_-", *(end - *len - 1));)
+		++*len;
+	return end - *len;
+}
+
+/* From the sign, the value in NAME=value, "name": "value" and the like. */
+static struct stretch setting(const char *text, const char *at)
+{
+	size_t name_len, start = atl_starts_with(at, ":=") || atl_starts_with(at, "=>") ? 2 : 1;
+	const char *name = name_before(&name_len, text, at);
+
 	start += span(at + start, " \t", true);
 	bool quoted = at[start] == '"' || at[start] == '\'';
 	const char closers[] = { at[start], '\r', '\n', '\0' }, *ends = quoted ? closers : " \t\r\n\"'&";
 	const char *value = at + start + quoted;
-	enum hint hint = hint_of(at, name);
+	enum hint hint = hint_of(name, name_len);
 	size_t len = hint == NO_HINT ? 0 : span(value, ends, false);
 
-	if (len < SHORTEST_VALUE || strchr("$/=:<", *value) || atl_starts_with(value, "./") ||
+	if (len < SHORTEST_VALUE || strchr("$/=:<,)", *value) || atl_starts_with(value, "./") ||
 	    atl_starts_with(value, "{{") || atl_starts_with(value, "-----BEGIN ") || memmem(value, len, "$(", 2) ||
 	    (hint == WEAK_HINT && (!has_any(value, len, DIGITS) || has_any(value, len, " "))) ||
-	    (!quoted && !is_bare_value(value, len, start == name + 1 && !has_any(at, name, LOWER))))
+	    (!quoted && !is_bare_value(value, len, value == name + name_len + 1 && !has_any(name, name_len, LOWER))))
 		return (struct stretch){ 0 };
 	return (struct stretch){ start + quoted, start + quoted + strcspn(value, ends) };
 }
@@ -249,11 +261,12 @@ static struct stretch secret_at(const char *text, const char *at)
 	bool escaped = at - text >= 2 && at[-2] == '\\';
 	struct stretch found = password_in_url(at);
 
-	if (found.end || !isalpha((unsigned char)*at) || (at > text && isalnum((unsigned char)at[-1]) && !escaped))
+	if (!found.end && (*at == '=' || *at == ':'))
+		return setting(text, at);
+	if (!isalpha((unsigned char)*at) || (at > text && isalnum((unsigned char)at[-1]) && !escaped))
 		return found;
 	found.end = token_length(at);
-	found = found.end ? found : credential(at);
-	return found.end ? found : setting(at);
+	return found.end ? found : credential(at);
 }
 
 void atl_buf_add_scrubbed(struct atl_buf *out, const char *text)

@@ -126,7 +126,7 @@ static void code_is_left_to_be_read(void **state)
 {
 	static const char *const examples[] = {
 		"password = read_password(prompt)\n",
-		"self.secret = other.secret\n",
+		"self.secret = other.secret\nself.password = password\n",
 		"password: string;\n",
 		"if password == given_one:\n",
 		"sort(key=length_of)\n{ key: \"username\" }\n",
