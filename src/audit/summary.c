@@ -1,46 +1,167 @@
+/* Ledger entries in words. */
 #include <inttypes.h>
 
 #include "atl/audit.h"
 
-static char *finished(const cJSON *body)
+char *atl_ending_summary(const cJSON *body)
 {
+	ATL_AUTO(atl_buf) text = { 0 };
 	const char *why = atl_json_text(body, *atl_json_text(body, "failure") ? "failure" : "stopped_by");
-	atl_autofree char *how = *why ? atl_strdup(why) : atl_format("exit %" PRId64, atl_json_int(body, "exit"));
+	int64_t files = atl_json_int(body, "files"), held = atl_json_int(body, "held");
 
-	return atl_format("%s (%s), %" PRId64 " changed", atl_json_text(body, "outcome"), how,
-			  atl_json_int(body, "files"));
+	atl_buf_adds(&text, atl_json_text(body, "outcome"));
+	if (*why)
+		atl_buf_addf(&text, " (%s)", why);
+	else if (atl_json_int(body, "exit"))
+		atl_buf_addf(&text, " (exit %" PRId64 ")", atl_json_int(body, "exit"));
+	if (atl_json_get(body, "files"))
+		atl_buf_addf(&text, ", %" PRId64 " change%s", files, atl_plural((uint64_t)files));
+	if (held)
+		atl_buf_addf(&text, ", %" PRId64 " held", held);
+	return atl_buf_detach(&text);
+}
+
+static char *locked(const cJSON *body)
+{
+	const char *client = atl_json_text(body, "client_name");
+
+	return atl_format("v%" PRId64 " %.16s%s%s", atl_json_int(body, "version"), atl_json_text(body, "fingerprint"),
+			  *client ? " for " : "", client);
+}
+
+static char *wish(const cJSON *body)
+{
+	return atl_format("%s %s", atl_json_text(body, "kind"), atl_json_text(body, "what"));
+}
+
+static char *granted(const cJSON *body)
+{
+	atl_autofree char *what = wish(body);
+
+	return atl_format("%s: v%" PRId64 " %.16s", what, atl_json_int(body, "version"),
+			  atl_json_text(body, "fingerprint"));
+}
+
+static char *refused(const cJSON *body)
+{
+	atl_autofree char *what = wish(body);
+
+	return atl_format("%s, seen by the %s", what, atl_json_text(body, "seen_by"));
+}
+
+static char *asked(const cJSON *body)
+{
+	atl_autofree char *what = wish(body);
+
+	return atl_format("%s (ask %s%s)", what, atl_json_text(body, "ask"),
+			  atl_json_bool(body, "grantable") ? "" : ", cannot be granted");
+}
+
+static char *opened(const cJSON *body)
+{
+	return atl_format("%s fence, %" PRId64 " hidden", atl_json_text(body, "tier"),
+			  atl_json_int(body, "hidden_count"));
+}
+
+static char *resumed(const cJSON *body)
+{
+	ATL_AUTO(atl_buf) text = { 0 };
+
+	atl_buf_addf(&text, "round %" PRId64, atl_json_int(body, "round"));
+	if (atl_json_int(body, "missed"))
+		atl_buf_addf(&text, ", after %" PRId64 " missed", atl_json_int(body, "missed"));
+	if (*atl_json_text(body, "note"))
+		atl_buf_addf(&text, ": %s", atl_json_text(body, "note"));
+	return atl_buf_detach(&text);
+}
+
+static char *restated(const cJSON *body)
+{
+	return atl_format("the change is now %.16s", atl_json_text(body, "digest"));
+}
+
+static char *reviewed(const cJSON *body)
+{
+	ATL_AUTO(atl_buf) text = { 0 };
+	int64_t met = atl_json_int(body, "met"), open = atl_json_int(body, "open");
+	const char *reviewer = atl_json_text(atl_json_get(body, "reviewer"), "name");
+
+	atl_buf_addf(&text, "%" PRId64 " of %" PRId64 " met", met, met + atl_json_int(body, "missed") + open);
+	if (open)
+		atl_buf_addf(&text, ", %" PRId64 " open", open);
+	if (*reviewer)
+		atl_buf_addf(&text, ", judged by %s", reviewer);
+	return atl_buf_detach(&text);
+}
+
+static char *line_changed(const cJSON *body)
+{
+	atl_autofree char *what = wish(body);
+
+	return atl_format("%s %s: %s", atl_json_text(body, "action"), atl_json_text(body, "id"), what);
+}
+
+static char *pinned(const cJSON *body)
+{
+	return atl_format("%s %.16s", atl_json_text(body, "agent"), atl_json_text(body, "sha256"));
+}
+
+static char *signed_in(const cJSON *body)
+{
+	return atl_strdup(atl_json_text(body, "agent"));
+}
+
+static char *not_started(const cJSON *body)
+{
+	return atl_strdup(atl_json_text(body, "reason"));
+}
+
+static char *rolled_back(const cJSON *body)
+{
+	return atl_format("%s, cause: %s", atl_json_text(body, "of"), atl_json_text(body, "cause"));
+}
+
+static char *recovered(const cJSON *body)
+{
+	return atl_format("%" PRId64 " torn bytes set aside", atl_json_int(body, "bytes"));
+}
+
+static char *applied(const cJSON *body)
+{
+	const char *anyway = atl_json_text(body, "anyway");
+	int64_t files = atl_json_int(body, "files");
+
+	return atl_format("%" PRId64 " path%s%s%s", files, atl_plural((uint64_t)files), *anyway ? ", anyway: " : "",
+			  anyway);
 }
 
 char *atl_entry_summary(const cJSON *entry)
 {
+	static const struct {
+		const char *start; /* of the type */
+		char *(*words)(const cJSON *body);
+	} known[] = {
+		{ "task.locked", locked },
+		{ "task.changed", granted },
+		{ "task.change_declined", wish },
+		{ "ask.opened", asked },
+		{ "hardline.changed", line_changed },
+		{ "job.opened", opened },
+		{ "job.refusal", refused },
+		{ "job.finished", atl_ending_summary },
+		{ "job.resumed", resumed },
+		{ "job.restated", restated },
+		{ "job.not_started", not_started },
+		{ "review.finished", reviewed },
+		{ "keep.rolled_back", rolled_back },
+		{ "agent.", pinned },
+		{ "login.", signed_in },
+		{ "ledger.recovered", recovered },
+	};
 	const cJSON *body = atl_json_get(entry, "body");
-	const char *type = atl_json_text(entry, "type");
-	const char *client = atl_json_text(body, "client_name"), *anyway = atl_json_text(body, "anyway");
-	int64_t files = atl_json_int(body, "files");
 
-	if (atl_streq(type, "task.locked"))
-		return atl_format("v%" PRId64 " %.16s%s%s", atl_json_int(body, "version"),
-				  atl_json_text(body, "fingerprint"), *client ? " for " : "", client);
-	if (atl_streq(type, "job.opened"))
-		return atl_format("%s fence, %" PRId64 " hidden", atl_json_text(body, "tier"),
-				  atl_json_int(body, "hidden_count"));
-	if (atl_streq(type, "job.finished"))
-		return finished(body);
-	if (atl_streq(type, "job.refusal"))
-		return atl_format("%s %s, seen by the %s", atl_json_text(body, "kind"), atl_json_text(body, "what"),
-				  atl_json_text(body, "seen_by"));
-	if (atl_starts_with(type, "agent."))
-		return atl_format("%s %.16s", atl_json_text(body, "agent"), atl_json_text(body, "sha256"));
-	if (atl_starts_with(type, "login."))
-		return atl_strdup(atl_json_text(body, "agent"));
-	if (atl_streq(type, "job.not_started"))
-		return atl_strdup(atl_json_text(body, "reason"));
-	if (atl_streq(type, "keep.rolled_back"))
-		return atl_format("%s, cause: %s", atl_json_text(body, "of"), atl_json_text(body, "cause"));
-	if (atl_streq(type, "ledger.recovered"))
-		return atl_format("%" PRId64 " torn bytes set aside", atl_json_int(body, "bytes"));
-	if (atl_json_get(body, "files"))
-		return atl_format("%" PRId64 " path%s%s%s", files, atl_plural((uint64_t)files),
-				  *anyway ? ", anyway: " : "", anyway);
-	return atl_strdup("");
+	for (size_t i = 0; i < ATL_COUNT(known); i++)
+		if (atl_starts_with(atl_json_text(entry, "type"), known[i].start))
+			return known[i].words(body);
+	return atl_json_get(body, "files") ? applied(body) : atl_strdup("");
 }

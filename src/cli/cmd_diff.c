@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "layout.h"
+#include "job_text.h"
 
 enum form { FOR_TERMINAL, AS_PATCH, AS_STAT };
 
@@ -133,6 +133,25 @@ static void report(struct differ *d)
 		d->removed, d->change.digest.text);
 }
 
+static bool say_checks(struct differ *d, const struct atl_job *job)
+{
+	ATL_AUTO(atl_task) task = { 0 };
+	struct atl_cli *cli = d->cli;
+
+	if (!atl_task_load(&task, &cli->store, job->fingerprint, &cli->err))
+		return false;
+	atl_autojson *checks = atl_job_checks(&cli->store, job, &task, &d->change);
+	struct atl_score score = atl_checks_score(checks);
+	atl_autofree char *text = atl_score_text(score);
+
+	if (!score.missed && !score.open && score.in_scope)
+		atl_say(cli, ATL_GREEN, "checks: %s", text);
+	else
+		atl_say(cli, score.missed || !score.in_scope ? ATL_RED : ATL_YELLOW, "checks: %s; see `atl show %s`",
+			text, job->id.text);
+	return true;
+}
+
 static bool run(struct atl_cli *cli)
 {
 	ATL_AUTO(atl_job) job = { 0 };
@@ -151,7 +170,7 @@ static bool run(struct atl_cli *cli)
 		if (atl_delta_is_chosen(delta, &d.paths, atl_flag(cli, "--ignored")) && !show(&d, delta))
 			return false;
 	report(&d);
-	return true;
+	return d.form == AS_PATCH || !isatty(STDOUT_FILENO) || say_checks(&d, &job);
 }
 
 static const struct atl_option options[] = {

@@ -1,16 +1,31 @@
 #include <inttypes.h>
 
-#include "cli.h"
+#include "layout.h"
 
 struct logger {
 	struct atl_cli *cli;
 	cJSON *entries;
 	int64_t first;
+	char day[sizeof("2026-10-18")]; /* of the entry before */
 };
+
+/* On a terminal the date gets a line of its own, which leaves room for the words. */
+static const char *time_to_show(struct logger *log, const char *ts)
+{
+	size_t len = sizeof(log->day) - 1;
+
+	if (atl_columns(log->cli->stream) == SIZE_MAX || strlen(ts) <= len)
+		return ts;
+	if (memcmp(log->day, ts, len) != 0) {
+		memcpy(log->day, ts, len);
+		atl_say(log->cli, ATL_BOLD, "%s", log->day);
+	}
+	return ts + len + 1;
+}
 
 static bool print_entry(void *context, const struct atl_line *line, struct atl_error *err)
 {
-	const struct logger *log = context;
+	struct logger *log = context;
 	const cJSON *entry = line->entry;
 	const char *job = atl_json_text(atl_json_get(entry, "body"), "job");
 
@@ -22,10 +37,13 @@ static bool print_entry(void *context, const struct atl_line *line, struct atl_e
 		return true;
 	}
 	atl_autofree char *summary = atl_entry_summary(entry);
+	const char *id = *job ? job : atl_json_text(entry, "task"), *ts = time_to_show(log, atl_json_text(entry, "ts"));
 
-	atl_put(log->cli, ATL_DIM, "%3" PRId64 " %s ", atl_json_int(entry, "seq"), atl_json_text(entry, "ts"));
-	atl_put(log->cli, ATL_CYAN, "%-13s ", atl_json_text(entry, "type"));
-	atl_put(log->cli, ATL_PLAIN, "%s%s%s", *job ? job : atl_json_text(entry, "task"), *summary ? " " : "", summary);
+	atl_put(log->cli, ATL_DIM, "%3" PRId64 " %s ", atl_json_int(entry, "seq"), ts);
+	atl_put(log->cli, ATL_CYAN, "%-15s ", atl_json_text(entry, "type"));
+	atl_hang(log->cli);
+	atl_put(log->cli, ATL_DIM, "%s%s", id, *id && *summary ? " " : "");
+	atl_put(log->cli, ATL_PLAIN, "%s", summary);
 	atl_end_line(log->cli);
 	return true;
 }

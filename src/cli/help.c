@@ -15,6 +15,13 @@ static void print_heading(struct atl_cli *cli, const char *heading)
 	atl_say(cli, ATL_BOLD, "%s", heading);
 }
 
+static void print_row(struct atl_cli *cli, int width, const char *name, const char *text)
+{
+	atl_put(cli, ATL_CYAN, "  %-*s ", width, name);
+	atl_put(cli, ATL_PLAIN, "%s", text);
+	atl_end_line(cli);
+}
+
 static void print_options(struct atl_cli *cli, cJSON *listed, const struct atl_option *options)
 {
 	for (const struct atl_option *option = options; option && option->name; option++) {
@@ -23,7 +30,7 @@ static void print_options(struct atl_cli *cli, cJSON *listed, const struct atl_o
 		atl_autofree char *form = atl_format("%s %s", option->name, option->value ? option->value : "");
 		cJSON *row = atl_json_put(listed, NULL, atl_json_object());
 
-		atl_say(cli, ATL_PLAIN, "  %-19s %s", form, option->help);
+		print_row(cli, 19, form, option->help);
 		atl_json_put_text(row, "name", option->name);
 		atl_json_put_text(row, "value", option->value);
 		atl_json_put_text(row, "help", option->help);
@@ -40,7 +47,7 @@ void atl_print_overview(struct atl_cli *cli)
 	print_lines(cli, "  ", "atl run --hide secrets/ -- claude\natl diff\natl keep");
 	print_heading(cli, "Commands (each has --help):");
 	for (const struct atl_command *const *command = atl_commands; *command; command++) {
-		atl_say(cli, ATL_PLAIN, "  %-11s %s", (*command)->name, (*command)->summary);
+		print_row(cli, 11, (*command)->name, (*command)->summary);
 		atl_json_put_text(commands, NULL, (*command)->name);
 	}
 	print_heading(cli, "Options of every command:");

@@ -1,9 +1,9 @@
 /* Jobs as people read them. */
 #include <inttypes.h>
 
-#include "cli.h"
+#include "job_text.h"
 
-enum { NAMES_SHOWN = 6, TITLE_BYTES = 32 };
+enum { NAMES_SHOWN = 6, CHECKS_SHOWN = 3, TITLE_BYTES = 32 };
 
 static void say_names(struct atl_cli *cli, const char *label, const struct atl_list *names)
 {
@@ -13,6 +13,56 @@ static void say_names(struct atl_cli *cli, const char *label, const struct atl_l
 		atl_say(cli, ATL_PLAIN, "%s: %s", label, brief);
 }
 
+static void add_prefixed(struct atl_list *out, const char *prefix, const struct atl_list *names)
+{
+	atl_each (name, names)
+		atl_list_take(out, atl_format("%s %s", prefix, *name));
+}
+
+void atl_task_grants(struct atl_list *out, const struct atl_task *task)
+{
+	add_prefixed(out, "read", &task->granted_read);
+	add_prefixed(out, "change", &task->granted_change);
+}
+
+/* A line about hosts or about the rest of the machine narrows only a job that reaches some of those. */
+static void say_rules(struct atl_cli *cli, const struct atl_opening *opening)
+{
+	ATL_AUTO(atl_list) grants = { 0 };
+	ATL_AUTO(atl_list) lines = { 0 };
+	const struct atl_hard_lines *hard = &opening->task->lines;
+
+	atl_task_grants(&grants, opening->task);
+	say_names(cli, "granted by your yes", &grants);
+	add_prefixed(&lines, "never read", &hard->read);
+	add_prefixed(&lines, "never change", &hard->change);
+	if (opening->plan->named.len)
+		add_prefixed(&lines, "never read", &hard->paths);
+	if (opening->plan->hosts.len)
+		add_prefixed(&lines, "never reach", &hard->hosts);
+	say_names(cli, "hard lines", &lines);
+}
+
+static void say_done_list(struct atl_cli *cli, const struct atl_task *task)
+{
+	ATL_AUTO(atl_buf) text = { 0 };
+	const cJSON *lists[] = { task->done, task->never };
+	size_t count = 0;
+
+	for (size_t i = 0; i < ATL_COUNT(lists); i++) {
+		atl_json_each (item, lists[i]) {
+			atl_autojson *check = count++ < CHECKS_SHOWN ? atl_check_new(item) : NULL;
+
+			if (check)
+				atl_buf_addf(&text, "%s%s", text.len ? "; " : "", atl_json_text(check, "text"));
+		}
+	}
+	if (count > CHECKS_SHOWN)
+		atl_buf_addf(&text, "; and %zu more", count - CHECKS_SHOWN);
+	if (count)
+		atl_say(cli, ATL_PLAIN, "will check: %s", text.data);
+}
+
 void atl_print_opening(struct atl_cli *cli, const struct atl_opening *opening)
 {
 	ATL_AUTO(atl_list) gaps = { 0 };
@@ -20,8 +70,10 @@ void atl_print_opening(struct atl_cli *cli, const struct atl_opening *opening)
 	atl_autofree char *project = atl_path_pretty(opening->job->project.path);
 	atl_autofree char *protect = atl_list_brief(&copy->protect, NAMES_SHOWN);
 	atl_autofree char *unreadable = atl_list_brief(&copy->unreadable, NAMES_SHOWN);
+	atl_autofree char *round =
+		opening->job->rounds ? atl_format(", round %d,", atl_job_round(opening->job)) : atl_strdup("");
 
-	atl_say(cli, ATL_BOLD, "job %s in the %s fence, task %.16s", opening->job->id.text,
+	atl_say(cli, ATL_BOLD, "job %s%s in the %s fence, task %.16s", opening->job->id.text, round,
 		atl_tier_name(opening->plan->tier), opening->task->fingerprint);
 	atl_say(cli, ATL_PLAIN, "reaches: a copy of %s (%" PRIu64 " file%s), programs, %s", project, copy->files,
 		atl_plural(copy->files),
@@ -35,6 +87,7 @@ void atl_print_opening(struct atl_cli *cli, const struct atl_opening *opening)
 	say_names(cli, "hidden", &copy->hidden);
 	if (copy->protect.len)
 		atl_say(cli, ATL_PLAIN, "protected: %s (held by check)", protect);
+	say_rules(cli, opening);
 	atl_json_each (limit, atl_json_get(opening->job->fence, "limits"))
 		if (atl_streq(atl_json_text(limit, "held_by"), "not held"))
 			atl_list_add(&gaps, atl_json_text(limit, "limit"));
@@ -44,6 +97,7 @@ void atl_print_opening(struct atl_cli *cli, const struct atl_opening *opening)
 
 	if (gaps.len)
 		atl_say(cli, ATL_PLAIN, "not held: %s (see `atl doctor`)", names);
+	say_done_list(cli, opening->task);
 	if (copy->unreadable.len)
 		atl_tell(&cli->observer, ATL_EVENT_WARNING, "not copied: %s", unreadable);
 }
@@ -160,11 +214,30 @@ void atl_print_limits(struct atl_cli *cli, const cJSON *limits)
 		const char *held_by = atl_json_text(limit, "held_by"), *note = atl_json_text(limit, "note");
 
 		atl_put(cli, atl_starts_with(held_by, "not ") ? ATL_YELLOW : ATL_GREEN, "  %-14s", held_by);
-		atl_put(cli, ATL_PLAIN, "%-13s %s", atl_json_text(limit, "limit"), atl_json_text(limit, "text"));
+		atl_put(cli, ATL_PLAIN, "%-13s ", atl_json_text(limit, "limit"));
+		atl_hang(cli);
+		atl_put(cli, ATL_PLAIN, "%s", atl_json_text(limit, "text"));
 		atl_end_line(cli);
 		if (*note)
 			atl_say(cli, ATL_DIM, "%30s%s", "", note);
 	}
+}
+
+char *atl_score_text(struct atl_score score)
+{
+	struct atl_buf text = { 0 };
+	size_t all = score.met + score.missed + score.open;
+
+	if (all)
+		atl_buf_addf(&text, "%zu of %zu met", score.met, all);
+	if (score.missed)
+		atl_buf_addf(&text, ", %zu missed", score.missed);
+	if (score.open)
+		atl_buf_addf(&text, ", %zu open", score.open);
+	if (!all || !score.in_scope)
+		atl_buf_addf(&text, "%s%s", all ? ", " : "",
+			     score.in_scope ? "within the task" : "some changes outside the task");
+	return atl_buf_detach(&text);
 }
 
 char *atl_short_title(const struct atl_task *task)
@@ -177,15 +250,21 @@ char *atl_short_title(const struct atl_task *task)
 	return atl_format("%.*s%s", (int)len, title, title[len] ? "..." : "");
 }
 
+char *atl_job_columns(const struct atl_job *job)
+{
+	const char *outcome = atl_outcome_name(job->outcome);
+	bool dated = strlen(job->started) > 16;
+
+	return atl_format("%s  %.5s %.5sZ  %-7s  %-9s  ", job->id.text, dated ? job->started + 5 : "",
+			  dated ? job->started + 11 : "", atl_job_state_name(job->state), outcome ? outcome : "-");
+}
+
 char *atl_job_line(const struct atl_store *store, const struct atl_job *job)
 {
 	ATL_AUTO(atl_task) task = { 0 };
 	struct atl_error err;
 	atl_autofree char *title = atl_task_load(&task, store, job->fingerprint, &err) ? atl_short_title(&task) : NULL;
-	const char *outcome = atl_outcome_name(job->outcome);
-	bool dated = strlen(job->started) > 16;
+	atl_autofree char *columns = atl_job_columns(job);
 
-	return atl_format("%s  %.5s %.5sZ  %-7s  %-9s  %s", job->id.text, dated ? job->started + 5 : "",
-			  dated ? job->started + 11 : "", atl_job_state_name(job->state), outcome ? outcome : "-",
-			  title ? title : "?");
+	return atl_format("%s%s", columns, title ? title : "?");
 }

@@ -14,7 +14,7 @@
 
 #define ATL_TRAIL_FILE "progress.json"
 
-enum { ATL_TRAIL_STEPS = 64, ATL_TRAIL_TEXT = 200 };
+enum { ATL_TRAIL_STEPS = 64, ATL_TRAIL_TEXT = 240 };
 
 /* All zeros is a trail that publishes nothing. */
 struct atl_trail {
