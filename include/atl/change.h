@@ -75,6 +75,8 @@ struct atl_tally atl_change_tally(const struct atl_change *change);
 void atl_change_order(struct atl_change *change);
 /* Makes twins of a deletion and an addition, both folders or neither, that differ only in case or Unicode form. */
 void atl_change_pair(struct atl_change *change);
+/* The digest that the keepable deltas alone would have. */
+struct atl_hex atl_change_keepable_digest(const struct atl_change *change);
 /* Writes the deltas alone as an atl.change/1 file, and sets the digest. */
 bool atl_change_write(struct atl_change *change, int dir, const char *name, struct atl_error *err);
 bool atl_change_read(struct atl_change *out, int dir, const char *name, struct atl_error *err);

@@ -58,7 +58,39 @@ void atl_change_rejudge(struct atl_change *change, const struct atl_task *task);
  */
 bool atl_copy_admit(bool *joined, struct atl_copy_report *report, const struct atl_copy *copy, const char *path,
 		    struct atl_owner owner, struct atl_error *err);
-/* Writes a frozen change over a tree that was just made. */
-bool atl_copy_overlay(int tree, const struct atl_change *change, struct atl_owner owner, struct atl_error *err);
+
+/* Going back to a job that has ended. Each takes a copy that was just made. */
+
+enum atl_layer {
+	ATL_KEEPABLE, /* what is held as neither outside nor ignored */
+	ATL_ALL_WORK, /* all that crosses no hard line */
+};
+
+/* Writes a frozen change over the tree. Its files get the present time, and its build output the time `built`. */
+bool atl_copy_overlay(int tree, const struct atl_change *change, enum atl_layer layer, time_t built,
+		      struct atl_owner owner, struct atl_error *err);
+/* After the whole change is laid over: gives each path that it changed its old start back. */
+bool atl_copy_restart(const struct atl_copy *copy, const struct atl_change *change, struct atl_error *err);
+/* Keeps the list of the starting files in the job's folder, for the calls below. */
+bool atl_start_save(const struct atl_copy *copy, struct atl_error *err);
+bool atl_start_is_saved(int job_dir);
+bool atl_start_discard(int job_dir, struct atl_error *err);
+/* Turns the tree back into that start, but for what may no longer be read. */
+bool atl_copy_rewind(const struct atl_copy *copy, struct atl_owner owner, struct atl_error *err);
+/* The project's paths that are no longer as at that start, less ignored ones and those of the change. It needs no copy.
+ */
+bool atl_start_drift(struct atl_list *out, const struct atl_copy *copy, const struct atl_change *change,
+		     struct atl_error *err);
+
+/* Notices a change to protected paths in a tree, even one that is put back. */
+struct atl_guard {
+	struct atl_list paths;
+	ATL_VEC(struct atl_hash) stamps;
+};
+
+bool atl_guard_post(struct atl_guard *out, int tree, const struct atl_list *roots, struct atl_error *err);
+/* The first path that was changed or removed, or NULL. */
+const char *atl_guard_report(const struct atl_guard *guard, int tree);
+void atl_guard_release(struct atl_guard *guard);
 
 #endif

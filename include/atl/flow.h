@@ -13,6 +13,10 @@ struct atl_run_request {
 	const char *tier;      /* demanded, or NULL for the strongest that works */
 	int output;	       /* where the command's standard output goes */
 	enum atl_observe observe;
+	int64_t retries; /* how often it is sent back while a check is missed; all of it shares one budget */
+	/* Optional: sees the job just before that. */
+	void (*sending_back)(void *context, const struct atl_job *job);
+	void *context;
 };
 
 /* The subject of ATL_EVENT_JOB_OPENED. */
@@ -25,11 +29,30 @@ struct atl_opening {
 };
 
 /*
- * Copies, fences, runs, freezes and records. It gives true whatever the command's outcome. On failure, job->task_id is
- * set only if the command did start; its work is then frozen by a later atl_recover.
+ * Copies, fences, runs, freezes, checks and records. It gives true whatever the command's outcome. On failure,
+ * job->task_id is set only if the command did start; its work is then frozen by a later atl_recover. *ending is the
+ * last round's, but for a signal or a spent budget that came after it.
  */
 bool atl_run(struct atl_job *job, struct atl_ending *ending, const struct atl_store *store,
 	     const struct atl_run_request *request, struct atl_error *err);
+/* The same for another round of a job that has ended. request->task starts empty. note may be NULL. */
+bool atl_resume(struct atl_job *job, struct atl_ending *ending, const struct atl_store *store,
+		const struct atl_run_request *request, const char *note, struct atl_error *err);
+
+const char *atl_observe_name(enum atl_observe observe);
+bool atl_observe_parse(enum atl_observe *out, const char *name, struct atl_error *err);
+
+/* Goes down the done list again. reviewer, as in a task, stands in for the task's own, unless it is NULL. */
+bool atl_check(struct atl_ending *ending, const struct atl_store *store, struct atl_job *job, const cJSON *reviewer,
+	       struct atl_error *err);
+/* What the reviewer would be given. */
+bool atl_check_packet(struct atl_buf *out, const struct atl_store *store, const struct atl_job *job,
+		      const cJSON *reviewer, struct atl_error *err);
+/*
+ * Where the job wrote at or below a path without seeing what the project has there, makes that the old side of its
+ * change, in a new edition. The caller holds the project's lock.
+ */
+bool atl_restate(const struct atl_store *store, struct atl_job *job, const char *path, struct atl_error *err);
 
 /*
  * The plan that atl_run would make, for a made-up job id. `strongest` is that tier of the system that is meant. The
@@ -71,6 +94,7 @@ enum atl_purpose {
 	ATL_TO_LOOK,
 	ATL_TO_DECIDE,	  /* keep or drop */
 	ATL_TO_KEEP_MORE, /* keep, perhaps ignored files, which a job has also when it is not waiting */
+	ATL_TO_RESUME,
 	ATL_TO_UNDO,
 	ATL_TO_STOP,
 	ATL_TO_ENTER, /* as to stop if any job is running, and else as to look */

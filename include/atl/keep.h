@@ -7,7 +7,8 @@
 struct atl_keep_request {
 	const struct atl_list *paths; /* from the project's root; empty for all */
 	bool risky, ignored, skip_held, merge;
-	const char *anyway; /* the reason for keeping the work of a job that did not succeed */
+	const char *
+		anyway; /* the reason for keeping the work of a job that did not succeed, or whose checks are not met */
 	const char *expect; /* the digest that was reviewed */
 };
 
@@ -19,6 +20,7 @@ struct atl_keep_result {
 	struct atl_change applied;		/* what stood in the project, and what stands there now */
 	ATL_VEC(struct atl_obstacle) obstacles; /* on a refusal: each path in the way */
 	bool mergeable;				/* a merge might get past one of them */
+	cJSON *unmet;				/* on a refusal: each check in the way */
 	struct atl_list merged, notes;
 };
 

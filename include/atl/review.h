@@ -46,8 +46,6 @@ bool atl_review_save(const struct atl_store *store, const struct atl_job *job, c
 /* A job with checks is locked by whoever runs, checks or sends it back, until all of that is over. */
 bool atl_review_lock(int *out, const struct atl_store *store, const struct atl_job *job, struct atl_error *err);
 bool atl_review_is_locked(const struct atl_store *store, const struct atl_job *job);
-/* The digest of the part of a change that is checked. */
-struct atl_hex atl_review_tree(const struct atl_change *change);
 
 /*
  * The checks as they stand now, with the scope check last. Results for another change, tree or version of the task
@@ -62,5 +60,7 @@ struct atl_score {
 };
 
 struct atl_score atl_checks_score(const cJSON *checks);
+/* A sentence on how the checks that are not met could come to be. */
+const char *atl_checks_advice(const cJSON *checks);
 
 #endif

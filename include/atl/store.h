@@ -94,6 +94,7 @@ struct atl_job {
 	char *stopped_by; /* "timeout", "memory", "disk", "processes", "tokens", "cost", "steps", "signal", "stop" or
 			     "crash" */
 	char *failure;	  /* why it failed, whatever its exit code */
+	char *subfolder;  /* where its command starts; NULL at the root */
 	char *started;	  /* UTC */
 	int64_t elapsed_ms;
 	char *task_id, *fingerprint, *client_id;
@@ -107,11 +108,12 @@ struct atl_job {
 	cJSON *agent, *usage, *refusals; /* each may be NULL */
 	int64_t unlisted_refusals;
 	/*
-	 * One object for each round before this one: started, elapsed_ms, outcome, exit, digest, fingerprint, usage,
-	 * review, and the note with which it was sent back. NULL in the first round. `usage` above is the sum of all
-	 * rounds.
+	 * One object for each round before this one: order, bookmark, elapsed_ms, outcome, exit, digest, fingerprint,
+	 * usage, review, and the note with which it was sent back. NULL in the first round. `usage` above is the sum of
+	 * all rounds.
 	 */
 	cJSON *rounds;
+	cJSON *round_usage; /* after the first round: that of this one alone */
 	ATL_VEC(struct atl_keep_mark) keeps;
 };
 
@@ -122,6 +124,8 @@ struct atl_jobs {
 
 /* From 1. */
 int atl_job_round(const struct atl_job *job);
+/* A time before all of its work, for its build output: whatever has changed since is built again. */
+time_t atl_job_built(const struct atl_job *job);
 struct atl_scope atl_job_scope(const struct atl_job *job);
 /* Appends an entry about the job, adding "job" to the body. */
 bool atl_job_record(const struct atl_store *store, const struct atl_job *job, const char *type, cJSON *body,

@@ -95,19 +95,34 @@ void atl_change_order(struct atl_change *change)
 	}
 }
 
+static void list_deltas(struct atl_buf *text, const struct atl_change *change, bool only_keepable)
+{
+	atl_buf_adds(text, HEADER "\n");
+	atl_each (delta, &change->deltas) {
+		if (only_keepable && !atl_delta_is_keepable(delta))
+			continue;
+		atl_side_write(text, &delta->old);
+		atl_buf_addc(text, ' ');
+		atl_side_write(text, &delta->new);
+		atl_buf_addc(text, ' ');
+		atl_buf_add_percent(text, delta->path);
+		atl_buf_addc(text, '\n');
+	}
+}
+
+struct atl_hex atl_change_keepable_digest(const struct atl_change *change)
+{
+	ATL_AUTO(atl_buf) text = { 0 };
+
+	list_deltas(&text, change, true);
+	return atl_sha256_hex(text.data, text.len);
+}
+
 bool atl_change_write(struct atl_change *change, int dir, const char *name, struct atl_error *err)
 {
 	ATL_AUTO(atl_buf) text = { 0 };
 
-	atl_buf_adds(&text, HEADER "\n");
-	atl_each (delta, &change->deltas) {
-		atl_side_write(&text, &delta->old);
-		atl_buf_addc(&text, ' ');
-		atl_side_write(&text, &delta->new);
-		atl_buf_addc(&text, ' ');
-		atl_buf_add_percent(&text, delta->path);
-		atl_buf_addc(&text, '\n');
-	}
+	list_deltas(&text, change, false);
 	change->digest = atl_sha256_hex(text.data, text.len);
 	return atl_disk_replace(dir, name, text.data, text.len, ATL_DURABLE, err);
 }

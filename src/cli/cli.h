@@ -63,6 +63,7 @@ struct atl_cli {
 	struct atl_list details; /* lines that go with the error */
 	cJSON *paths;		 /* the same for --json, or NULL */
 	int exit;		 /* replaces the error's own exit code, unless 0 */
+	bool explain;		 /* with that, the error is still printed, since the output has not said it */
 
 	FILE *stream;
 	int64_t working_since, drawn_at;
@@ -113,6 +114,14 @@ void atl_print_network(struct atl_cli *cli, const struct atl_opening *opening);
 void atl_print_services(struct atl_cli *cli, const struct atl_job *job);
 /* What it was refused, and its asks, with the commands that would allow each. */
 void atl_print_refusals(struct atl_cli *cli, const struct atl_job *job);
+/* With `fully`, a check that is not met gets all of its stored output, and the scope check is listed even alone. */
+void atl_print_checks(struct atl_cli *cli, const cJSON *checks, bool fully);
+/* As in "notes.md:3: exit 2"; empty if there is nothing to say. */
+char *atl_check_finding(const cJSON *check);
+/* Fills in the error unless every check is met. */
+bool atl_require_met(struct atl_cli *cli, const struct atl_job *job, const cJSON *checks);
+/* atl_job_checks, with the task loaded. change is NULL while the job runs. */
+cJSON *atl_checks_for(const struct atl_store *store, const struct atl_job *job, const struct atl_change *change);
 void atl_print_delta(struct atl_cli *cli, const struct atl_delta *delta);
 /* Lists the change. Past `most` lines, only deletions and held changes are still listed. */
 void atl_print_change(struct atl_cli *cli, const struct atl_change *change, size_t most);
@@ -134,6 +143,26 @@ void atl_report_job(struct atl_cli *cli, const struct atl_job *job);
 /* Reports what a Keep or undo did, or what stood in its way. Gives back `done`. */
 bool atl_report_applied(struct atl_cli *cli, const struct atl_job *job, const struct atl_keep_result *result,
 			bool done);
+
+/* shift.c: what `run` and `resume` share. */
+
+#define ATL_SHIFT_OPTIONS                                                                                              \
+	{ "--retries", "N", "Send it back up to N times while a check is missed", false },                             \
+		{ "--keep", NULL, "Keep the change if nothing stands in the way", true },                              \
+		{ "--observe", "HOW", "How refusals are looked for: all, light (faster) or off", false },              \
+	{                                                                                                              \
+		"--fence", "TIER", "Demand this tier; `atl doctor` lists them", false                                  \
+	}
+
+/* `observe` is the mode to use if none is given. */
+bool atl_shift_request(struct atl_run_request *out, struct atl_cli *cli, struct atl_task *task, const char *observe);
+/* Sums up, keeps if that was asked for, and settles the exit code. */
+bool atl_shift_conclude(struct atl_cli *cli, struct atl_job *job, const struct atl_task *task,
+			const struct atl_ending *ending);
+
+/* cmd_keep.c */
+
+bool atl_keep_and_report(struct atl_cli *cli, struct atl_job *job, const struct atl_keep_request *request);
 
 /* cmd_agents.c */
 

@@ -22,11 +22,20 @@ static void summarise(struct atl_cli *cli, const struct atl_job *job, size_t cou
 			tally.ignored - tally.ignored_kept, atl_plural(tally.ignored - tally.ignored_kept));
 }
 
+bool atl_keep_and_report(struct atl_cli *cli, struct atl_job *job, const struct atl_keep_request *request)
+{
+	ATL_AUTO(atl_keep_result) result = { 0 };
+
+	if (!atl_report_applied(cli, job, &result, atl_keep(&result, &cli->store, job, request, &cli->err)))
+		return false;
+	summarise(cli, job, atl_keep_count(&result));
+	return true;
+}
+
 static bool run(struct atl_cli *cli)
 {
 	ATL_AUTO(atl_job) job = { 0 };
 	ATL_AUTO(atl_list) paths = { 0 };
-	ATL_AUTO(atl_keep_result) result = { 0 };
 	const struct atl_keep_request request = {
 		.paths = &paths,
 		.risky = atl_flag(cli, "--risky"),
@@ -39,12 +48,8 @@ static bool run(struct atl_cli *cli)
 
 	if (request.anyway && !request.anyway[strspn(request.anyway, " \t\n")])
 		return atl_usage(cli, "--anyway needs a reason, which goes into the ledger");
-	if (!atl_choose_job(&job, cli, request.ignored || cli->rest.len ? ATL_TO_KEEP_MORE : ATL_TO_DECIDE) ||
-	    !atl_rest_as_paths(&paths, cli, &job.project) ||
-	    !atl_report_applied(cli, &job, &result, atl_keep(&result, &cli->store, &job, &request, &cli->err)))
-		return false;
-	summarise(cli, &job, atl_keep_count(&result));
-	return true;
+	return atl_choose_job(&job, cli, request.ignored || cli->rest.len ? ATL_TO_KEEP_MORE : ATL_TO_DECIDE) &&
+	       atl_rest_as_paths(&paths, cli, &job.project) && atl_keep_and_report(cli, &job, &request);
 }
 
 static const struct atl_option options[] = {
@@ -53,7 +58,7 @@ static const struct atl_option options[] = {
 	{ "--risky", NULL, "Also keep changes held as risky", true },
 	{ "--ignored", NULL, "Also keep build output", true },
 	{ "--expect", "DIGEST", "Keep only if this is the change's digest", false },
-	{ "--anyway", "REASON", "Keep the work of a job that did not succeed", false },
+	{ "--anyway", "REASON", "Keep it though the job failed or a check is not met", false },
 	{ .name = "--branch" },
 	{ .name = "--commits" },
 	{ 0 },

@@ -56,7 +56,9 @@ static bool run(struct atl_cli *cli)
 	ATL_AUTO(atl_task) task = { 0 };
 	ATL_AUTO(atl_plan) plan = { 0 };
 	ATL_AUTO(atl_buf) text = { 0 };
-	const struct atl_run_request request = { &cli->project, &task, atl_value(cli, "--fence"), -1, ATL_OBSERVE_ALL };
+	const struct atl_run_request request = {
+		.project = &cli->project, .task = &task, .tier = atl_value(cli, "--fence"), .observe = ATL_OBSERVE_ALL
+	};
 	enum atl_tier strongest;
 
 	if (!choose_target(&strongest, cli) || !find_task(&task, cli) ||

@@ -65,6 +65,22 @@ static cJSON *change_json(const struct atl_job *job, const struct atl_change *ch
 	return out;
 }
 
+/* Even a list of jobs says how their checks stand, and that takes the change. */
+static void put_review(cJSON *out, const struct atl_store *store, const struct atl_job *job,
+		       const struct atl_task *task, const struct atl_change *change)
+{
+	ATL_AUTO(atl_change) loaded = { 0 };
+	cJSON *review = NULL;
+	struct atl_error ignored;
+
+	if (!change && atl_job_change(&loaded, store, job, &ignored))
+		change = &loaded;
+	atl_json_put(out, "checks", atl_job_checks(store, job, task, change));
+	atl_review_load(&review, store, job, &ignored);
+	cJSON_DeleteItemFromObjectCaseSensitive(review, "checks");
+	atl_json_put(out, "review", review ? review : cJSON_CreateNull());
+}
+
 cJSON *atl_job_json(const struct atl_store *store, const struct atl_job *job, const struct atl_change *change)
 {
 	ATL_AUTO(atl_task) task = { 0 };
@@ -89,8 +105,8 @@ cJSON *atl_job_json(const struct atl_store *store, const struct atl_job *job, co
 	atl_json_put(out, "change", change_json(job, change));
 	atl_json_put_text(out, "failure", job->failure);
 	atl_json_put_copy(out, "agent", job->agent);
-	/* No task can have checks yet. */
-	atl_json_put(out, "checks", atl_json_array());
+	atl_json_put_int(out, "round", atl_job_round(job));
+	put_review(out, store, job, &task, change);
 	atl_json_put(out, "refusals", job->refusals ? cJSON_Duplicate(job->refusals, true) : atl_json_array());
 	cJSON *asks = NULL;
 

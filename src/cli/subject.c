@@ -37,6 +37,13 @@ static void report_obstacles(struct atl_cli *cli, const struct atl_keep_result *
 {
 	ATL_AUTO(atl_list) paths = { 0 };
 
+	atl_json_each (check, result->unmet) {
+		atl_autofree char *finding = atl_check_finding(check);
+
+		atl_list_take(&cli->details,
+			      atl_format("%s: %s%s%s%s", atl_json_text(check, "result"), atl_json_text(check, "text"),
+					 *finding ? " (" : "", finding, *finding ? ")" : ""));
+	}
 	if (!result->obstacles.len)
 		return;
 	cli->paths = atl_json_array();
@@ -71,7 +78,9 @@ bool atl_report_applied(struct atl_cli *cli, const struct atl_job *job, const st
 		if (!step->implied && !atl_side_equal(&step->old, &step->new))
 			atl_json_put_text(applied, NULL, step->path);
 	atl_json_put_list(cli->result, "merged", &result->merged);
-	atl_print_change(cli, &result->applied, LINES_SHOWN);
+	/* `run --keep` has just listed it. */
+	if (!(cli->command->traits & ATL_WRAPS_JOB))
+		atl_print_change(cli, &result->applied, LINES_SHOWN);
 	atl_each (path, &result->merged)
 		atl_say(cli, ATL_PLAIN, "Merged with your own edit: %s", *path);
 	atl_each (note, &result->notes)

@@ -217,7 +217,8 @@ bool atl_copy_freeze(struct atl_change *out, const struct atl_copy *copy, struct
 	struct atl_error ignored;
 
 	atl_project_open(&f.original.root, copy->project, &ignored);
-	if (!atl_manifest_load(&f.manifest, copy->place, ATL_WHOLE_MANIFEST, err) ||
+	if (!atl_admission_settle(copy->place, err) ||
+	    !atl_manifest_load(&f.manifest, copy->place, ATL_WHOLE_MANIFEST, err) ||
 	    !atl_change_open_content(out, copy->job_dir, err) || !atl_walk(&walk, copy->tree, "", err) ||
 	    !add_respelt_folders(&f, err))
 		return false;
@@ -231,5 +232,6 @@ bool atl_copy_freeze(struct atl_change *out, const struct atl_copy *copy, struct
 	atl_change_order(out);
 	atl_change_pair(out);
 	return atl_blobs_commit(out->blobs, err) && atl_classify(out, &f.manifest, copy, &f.original, err) &&
+	       (!atl_task_has_checks(copy->task) || atl_start_save(copy, err)) &&
 	       atl_change_save(out, copy->job_dir, copy->edition, err);
 }

@@ -5,9 +5,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "private.h"
+#include "overlay.h"
 
-#define MANIFEST_FILE "start"
 #define HEADER "atl.start/1"
 
 enum { SEALED = 1, STORED = 2, RACY = 4, PROTECTED = 8, FLUSH_AT = 256 * 1024 };
@@ -111,7 +110,8 @@ bool atl_manifest_save(const struct atl_manifest *manifest, int dir, struct atl_
 	atl_buf_addf(&bytes, HEADER " %s %" PRIu64 "\n", boot ? boot : "-", manifest->settled_ns);
 	add_rules(&bytes, manifest);
 	atl_buf_addc(&bytes, '\n');
-	if (!atl_disk_remove(dir, "." MANIFEST_FILE, err) || !atl_disk_create(&fd, dir, "." MANIFEST_FILE, 0600, err))
+	if (!atl_disk_remove(dir, "." ATL_MANIFEST_FILE, err) ||
+	    !atl_disk_create(&fd, dir, "." ATL_MANIFEST_FILE, 0600, err))
 		return false;
 	atl_each (item, &manifest->items) {
 		if (item->presence != ATL_VANISHED)
@@ -123,7 +123,7 @@ bool atl_manifest_save(const struct atl_manifest *manifest, int dir, struct atl_
 		atl_buf_cut(&bytes, 0);
 	}
 	return atl_disk_write(fd, bytes.data, bytes.len, err) && atl_disk_sync(fd, err) &&
-	       atl_disk_rename(dir, "." MANIFEST_FILE, dir, MANIFEST_FILE, ATL_RENAME_OVER, err) &&
+	       atl_disk_rename(dir, "." ATL_MANIFEST_FILE, dir, ATL_MANIFEST_FILE, ATL_RENAME_OVER, err) &&
 	       atl_disk_sync(dir, err);
 }
 
@@ -211,7 +211,7 @@ static bool read_items(struct atl_manifest *out, FILE *file)
 bool atl_manifest_load(struct atl_manifest *out, int dir, enum atl_manifest_part part, struct atl_error *err)
 {
 	struct stat st;
-	atl_autoclose int fd = atl_open_file(&st, dir, MANIFEST_FILE);
+	atl_autoclose int fd = atl_open_file(&st, dir, ATL_MANIFEST_FILE);
 	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
 
 	if (!file)

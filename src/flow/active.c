@@ -26,6 +26,7 @@ bool atl_active_claim(int *out, const struct atl_store *store, const struct atl_
 
 	atl_json_put_text(scope, "task", job->task_id);
 	atl_json_put_text(scope, "client", job->client_id);
+	atl_json_put_bool(scope, "scratch", !job->task_id);
 	atl_json_print(&text, scope);
 	return atl_disk_folder(&active, store->dir, ACTIVE, err) &&
 	       atl_disk_overwrite(active, aside, text.data, text.len, err) &&
@@ -96,13 +97,12 @@ bool atl_abandon(const struct atl_store *store, const struct atl_job *job, const
 	}
 	if (why && atl_job_record(store, job, "job.not_started", body, err))
 		atl_store_sign(store);
-	return atl_job_erase(store, job->project.id, job->id.text, err) && clear_away(store, job, err);
+	return (job->rounds || atl_job_erase(store, job->project.id, job->id.text, err)) && clear_away(store, job, err);
 }
 
-static bool freeze(struct atl_change *out, const struct atl_store *store, const struct atl_job *job, int job_dir,
-		   struct atl_error *err)
+static bool freeze(struct atl_change *out, const struct atl_store *store, const struct atl_job *job,
+		   const struct atl_task *task, int job_dir, struct atl_error *err)
 {
-	ATL_AUTO(atl_task) task = { 0 };
 	atl_autofree char *list = atl_change_file(job->edition);
 	atl_autoclose int place = -1, tree = -1;
 
@@ -111,9 +111,8 @@ static bool freeze(struct atl_change *out, const struct atl_store *store, const 
 	if (atl_place_open(&place, &tree, job->place, false, err)) {
 		/* What an earlier attempt stored may be what filled the disk. */
 		if ((!job->edition && !atl_change_discard_content(job_dir, err)) ||
-		    !atl_job_task(&task, store, job, err) ||
 		    !atl_copy_freeze(
-			    out, &(struct atl_copy){ store, &job->project, &task, job_dir, place, tree, job->edition },
+			    out, &(struct atl_copy){ store, &job->project, task, job_dir, place, tree, job->edition },
 			    err))
 			return false;
 		atl_copy_shed(tree, out);
@@ -122,6 +121,12 @@ static bool freeze(struct atl_change *out, const struct atl_store *store, const 
 	if (err->errnum != ENOENT)
 		return false;
 	/* Someone has removed the copy. Waiting would not bring it back, and the job must not run for ever. */
+	if (job->edition) {
+		atl_tell(store->observer, ATL_EVENT_WARNING, "the copy of job %s is gone, and its last round with it",
+			 job->id.text);
+		return atl_change_load(out, job_dir, job->edition - 1, NULL, err) &&
+		       atl_change_save(out, job_dir, job->edition, err);
+	}
 	atl_tell(store->observer, ATL_EVENT_WARNING, "the copy of job %s is gone from %s, and its work with it",
 		 job->id.text, job->place);
 	atl_list_add(&out->left_out, "everything (the copy was removed before it was frozen)");
@@ -154,10 +159,14 @@ static bool finish(const struct atl_store *store, struct atl_job *job, int job_d
 		   struct atl_error *err)
 {
 	ATL_AUTO(atl_change) change = { 0 };
+	ATL_AUTO(atl_task) task = { 0 };
 
-	if (!freeze(&change, store, job, job_dir, err) || (!recorded && !record_outcome(store, job, &change, err)) ||
-	    !atl_ask_about_holds(store, job, &change, err))
+	if (!atl_job_task(&task, store, job, err) || !freeze(&change, store, job, &task, job_dir, err))
 		return false;
+	atl_change_rejudge(&change, &task);
+	if ((!recorded && !record_outcome(store, job, &change, err)) || !atl_ask_about_holds(store, job, &change, err))
+		return false;
+	atl_round_sum_usage(job);
 	job->state = atl_change_tally(&change).listed ? ATL_WAITING : ATL_EMPTY;
 	atl_replace(&job->digest, atl_strdup(change.digest.text));
 	/* Where a job was not seen to its end, one of its processes could be left in the copy. */
@@ -227,6 +236,7 @@ static bool recover_started(const struct atl_store *store, struct atl_job *job, 
 	atl_replace(&job->stopped_by, *stopped_by ? atl_strdup(stopped_by) : NULL);
 	if (*atl_json_text(recorded, "failure"))
 		atl_replace(&job->failure, atl_strdup(atl_json_text(recorded, "failure")));
+	cJSON_Delete(job->usage);
 	job->usage = cJSON_Duplicate(atl_json_get(recorded, "usage"), true);
 	if (!conclude(store, job, recorded, err))
 		return false;
@@ -247,7 +257,8 @@ static bool recover_unstarted(const struct atl_store *store, struct atl_job *job
 	job->client_id = *atl_json_text(scope, "client") ? atl_strdup(atl_json_text(scope, "client")) : NULL;
 	memcpy(job->project.id, marker, sizeof(job->project.id) - 1);
 	atl_error_set(&why, ATL_E_IO, "atl ended before the command started");
-	return (await_last_process(store, job, err) || err->errnum == ENOENT) && atl_abandon(store, job, &why, err);
+	return (await_last_process(store, job, err) || err->errnum == ENOENT) &&
+	       atl_abandon(store, job, atl_json_bool(scope, "scratch") ? NULL : &why, err);
 }
 
 static bool recover_job(const struct atl_store *store, int active, const char *marker, struct atl_error *err)

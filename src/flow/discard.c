@@ -1,4 +1,6 @@
 /* Dropping a job, with all that it could pass on to the next. */
+#include "atl/agent/conversation.h"
+#include "atl/job/trail.h"
 #include "private.h"
 
 /* Its change could not be frozen, perhaps for want of space. Without its copy it is frozen as empty. */
@@ -11,19 +13,26 @@ static bool give_up_copy(const struct atl_store *store, struct atl_job *job, str
 	if (lock < 0 || job->state != ATL_RUNNING)
 		return true;
 	if (!atl_work_remove(job->place, err) || !atl_job_open(&dir, store, job, err) ||
-	    !atl_change_discard_content(dir, err))
+	    (!job->edition && !atl_change_discard_content(dir, err)))
 		return false;
 	atl_close(&lock);
 	atl_recover(store);
 	return true;
 }
 
+bool atl_discard_leftovers(int job_dir, struct atl_error *err)
+{
+	return atl_conversation_discard(job_dir, err) && atl_start_discard(job_dir, err) &&
+	       atl_disk_remove(job_dir, ATL_TRAIL_FILE, err);
+}
+
 bool atl_discard(const struct atl_store *store, struct atl_job *job, struct atl_error *err)
 {
 	ATL_AUTO(atl_list) keys = { 0 };
-	atl_autoclose int caches = -1;
+	atl_autoclose int caches = -1, dir = -1;
 
 	if ((job->state == ATL_RUNNING && !give_up_copy(store, job, err)) || !atl_drop(store, job, err) ||
+	    !atl_job_open(&dir, store, job, err) || !atl_discard_leftovers(dir, err) ||
 	    !atl_project_area(&caches, store, &job->project, "caches", err) || !atl_read_names(&keys, caches, err))
 		return false;
 	atl_each (key, &keys)

@@ -72,10 +72,35 @@ static bool trim_places(const struct collector *c, int own)
 	return true;
 }
 
-/* The copies' manifests point into the starting content, so the copies go first, and for good. */
-static bool discard_copies(const struct collector *c, int own)
+static bool list_jobs(struct atl_jobs *out, const struct collector *c, const char *project_id)
 {
-	return discard(c, own, "copies") && atl_disk_sync(own, c->err) && discard(c, own, "start");
+	struct atl_project project = { 0 };
+
+	memcpy(project.id, project_id, sizeof(project.id) - 1);
+	return atl_jobs_list(out, c->store, &project, "", c->err);
+}
+
+/* Unkept work may have to be checked again before it can be kept, and that takes its start. */
+static bool needs_start(const struct collector *c, const char *project_id)
+{
+	ATL_AUTO(atl_jobs) jobs = { 0 };
+
+	if (!list_jobs(&jobs, c, project_id))
+		return true;
+	atl_each (job, &jobs) {
+		atl_autoclose int dir = -1;
+
+		if ((job->state == ATL_WAITING || job->state == ATL_UNDONE) &&
+		    (!atl_job_open(&dir, c->store, job, c->err) || atl_start_is_saved(dir)))
+			return true;
+	}
+	return false;
+}
+
+/* The copies' manifests point into the starting content, so the copies go first, and for good. */
+static bool discard_copies(const struct collector *c, int own, bool with_start)
+{
+	return discard(c, own, "copies") && atl_disk_sync(own, c->err) && (!with_start || discard(c, own, "start"));
 }
 
 static bool prune_job(const struct collector *c, struct atl_job *job)
@@ -87,7 +112,8 @@ static bool prune_job(const struct collector *c, struct atl_job *job)
 	if (!atl_job_open(&dir, c->store, job, c->err))
 		return false;
 	c->result->freed += size_of(dir, "content");
-	return atl_job_save(c->store, job, c->err) && atl_change_discard_content(dir, c->err);
+	return atl_job_save(c->store, job, c->err) && atl_change_discard_content(dir, c->err) &&
+	       atl_discard_leftovers(dir, c->err);
 }
 
 static int64_t last_used(const struct atl_job *job)
@@ -106,11 +132,9 @@ static int by_last_use(const void *a, const void *b)
 static bool prune_jobs(const struct collector *c, const char *project_id)
 {
 	ATL_AUTO(atl_jobs) jobs = { 0 };
-	struct atl_project project = { 0 };
 	size_t empty = 0, settled = 0;
 
-	memcpy(project.id, project_id, sizeof(project.id) - 1);
-	if (!atl_jobs_list(&jobs, c->store, &project, "", c->err))
+	if (!list_jobs(&jobs, c, project_id))
 		return false;
 	atl_sort(&jobs, by_last_use);
 	atl_each_reverse (job, &jobs) {
@@ -151,8 +175,8 @@ static bool collect_project(const struct collector *c, const char *project_id)
 	if (own < 0)
 		return true;
 	if (c->request->thorough || age_of(own, "order") > c->request->days * DAY_MS)
-		return discard_copies(c, own) && discard(c, own, "git") && discard(c, own, "caches") &&
-		       prune_jobs(c, project_id);
+		return discard_copies(c, own, !needs_start(c, project_id)) && discard(c, own, "git") &&
+		       discard(c, own, "caches") && prune_jobs(c, project_id);
 	return trim_places(c, own) && trim_keys(c, own, "git") && trim_keys(c, own, "caches") &&
 	       prune_jobs(c, project_id);
 }
@@ -184,8 +208,8 @@ void atl_tidy_up(const struct atl_store *store, const struct atl_project *projec
 	struct atl_error err;
 	const struct collector c = { store, &request, &result, &err };
 	atl_autoclose int own = -1, lock = -1;
-	bool ok = !store_is_untidy ||
-		  (open_if_idle(&own, &lock, &c, project->id) && (own < 0 || discard_copies(&c, own)));
+	bool ok = !store_is_untidy || (open_if_idle(&own, &lock, &c, project->id) &&
+				       (own < 0 || needs_start(&c, project->id) || discard_copies(&c, own, true)));
 
 	atl_close(&lock);
 	if (!ok || (age_of(store->dir, STAMP) > DAY_MS && !atl_gc(&result, store, &request, &err)))

@@ -71,8 +71,9 @@ static bool rivals_waiting(const struct atl_store *store, const struct atl_job *
 
 	if (newest->state == ATL_UNDONE || newest->state == ATL_RUNNING)
 		return true;
+	/* A job that changed nothing may well be the one to send back. */
 	if (purpose != ATL_TO_KEEP_MORE)
-		return false;
+		return purpose == ATL_TO_RESUME;
 	if (!atl_job_change(&change, store, newest, &ignored))
 		return true;
 	struct atl_tally tally = atl_change_tally(&change);

@@ -55,11 +55,62 @@ bool atl_active_jobs(struct atl_list *out, const struct atl_store *store, const 
 bool atl_active_seize(int *out, const struct atl_store *store, const struct atl_job *job, struct atl_error *err);
 /* Waits until the job's supervisor is done with it. */
 bool atl_active_await(const struct atl_store *store, const struct atl_job *job, struct atl_error *err);
-/* Removes a job whose command never started, and records why, unless that is NULL. */
+/* Removes a job, or a later round, whose command never started, and records why, unless that is NULL. */
 bool atl_abandon(const struct atl_store *store, const struct atl_job *job, const struct atl_error *why,
 		 struct atl_error *err);
 /* Freezes the change, records the outcome that *job has, and removes the copy and the marker. */
 bool atl_conclude(const struct atl_store *store, struct atl_job *job, struct atl_error *err);
+
+/* run.c */
+
+struct atl_round {
+	const struct atl_run_request *request;
+	/* For a later round. */
+	bool retry; /* nobody asked for it but --retries */
+	const char *note;
+	char *message;		   /* for the agent: the note, what was missed, and the answers to its asks */
+	struct atl_spending spent; /* by the rounds that share its budget */
+	int64_t spent_ms;
+	int lock; /* see atl_review_lock; the first round takes it, if the task has checks */
+};
+
+/* One round, up to its frozen change. The job is empty for the first. */
+bool atl_run_round(struct atl_job *job, struct atl_ending *ending, const struct atl_store *store,
+		   struct atl_round *round, struct atl_error *err);
+
+/* rounds.c */
+
+/* Refuses a job that cannot have another. */
+bool atl_round_admit(const struct atl_job *job, struct atl_error *err);
+/* Turns the record, in memory, into that of the next round. */
+bool atl_round_turn(const struct atl_store *store, struct atl_job *job, const char *note, struct atl_error *err);
+/* Records that, unless the job was kept, dropped or answered meanwhile. It leaves the project's lock in *hold. */
+bool atl_round_record(int *hold, const struct atl_store *store, const struct atl_job *job, bool retry,
+		      struct atl_error *err);
+/* job->usage is that of the round, and becomes the sum of all. */
+void atl_round_sum_usage(struct atl_job *job);
+
+/* handover.c */
+
+/* NULL if there is nothing to say. */
+char *atl_handover(const struct atl_store *store, const struct atl_job *job, const cJSON *checks, const char *note);
+/* Tells a program that is no known agent, by way of its variables and the notice. */
+bool atl_handover_give(struct atl_plan *plan, const struct atl_job *job, const char *message, struct atl_error *err);
+
+/* checking.c: atl_check, for a caller who has the job's review lock. */
+
+bool atl_check_locked(struct atl_ending *ending, const struct atl_store *store, const struct atl_job *job,
+		      const cJSON *reviewer, struct atl_error *err);
+
+/* opening.c: the record of a round whose fence stands. */
+
+bool atl_record_opening(const struct atl_store *store, struct atl_job *job, const struct atl_opening *opening,
+			const struct atl_list *passed_over, int job_dir, struct atl_error *err);
+/* Sets job->fence and job->copy. */
+void atl_describe_opening(struct atl_job *job, const struct atl_opening *opening, const struct atl_fenced *fenced,
+			  const struct atl_list *passed_over);
+/* True if a hard line closes something that the job's last round could read. */
+bool atl_reads_less(const struct atl_job *job, const struct atl_task *task);
 
 /* preview.c */
 
@@ -98,6 +149,10 @@ void atl_errands_recover(const struct atl_store *store);
 char *atl_place_path(const struct atl_store *store, const struct atl_job *job, int number);
 /* Sets job->place, which is the job's for as long as *lock is open or its record names it. */
 bool atl_place_claim(int *lock, const struct atl_store *store, struct atl_job *job, struct atl_error *err);
+
+/* discard.c: removes what served only to check a job again, or to go on with it. */
+
+bool atl_discard_leftovers(int job_dir, struct atl_error *err);
 
 /* gc.c: after each job. It does real work at most once a day, or when the project's stored content has grown. */
 

@@ -1,11 +1,11 @@
-/* One job, from the choice of tier to the frozen change. */
+/* One round of a job, from the choice of tier to the frozen change. */
+#include "atl/agent/conversation.h"
 #include "outfit.h"
-
-enum { NAMES_RECORDED = 200 };
 
 struct run {
 	const struct atl_store *store;
 	const struct atl_run_request *request;
+	struct atl_round *round;
 	struct atl_job *job;
 	enum atl_tier tier;
 	struct atl_list passed_over; /* the stronger tiers, each with its problem */
@@ -13,8 +13,9 @@ struct run {
 	struct atl_plan plan;
 	struct atl_outfit outfit;
 	int marker, job_dir, life, place;
-	bool on_trust;			 /* the tier was not tried first, since it worked last time */
-	const struct atl_job *revisited; /* for a shell: the job whose change is laid over the copy */
+	bool on_trust;		  /* the tier was not tried first, since it worked last time */
+	bool is_later;		  /* it is not the first round */
+	struct atl_change so_far; /* then, the change that it goes on with */
 };
 
 #define RUN_INIT(...)                                                                                                  \
@@ -28,6 +29,7 @@ static void run_release(struct run *r)
 	atl_outfit_release(&r->outfit);
 	atl_copy_report_release(&r->copy);
 	atl_plan_release(&r->plan);
+	atl_change_release(&r->so_far);
 	atl_list_release(&r->passed_over);
 	atl_close(&r->place);
 	atl_close(&r->life);
@@ -56,6 +58,8 @@ static bool choose_tier(struct run *r, struct atl_error *err)
 {
 	struct atl_tiers here = atl_tiers_here();
 
+	if (r->is_later && !r->request->tier)
+		return atl_tier_parse(&r->tier, atl_json_text(r->job->fence, "tier"), err);
 	if (r->request->tier)
 		return atl_tier_parse(&r->tier, r->request->tier, err);
 	r->tier = here.strongest;
@@ -79,110 +83,57 @@ static bool make_folders(struct run *r, struct atl_error *err)
 static bool make_plan(struct run *r, struct atl_error *err)
 {
 	atl_plan_release(&r->plan);
-	if (!atl_plan_for(&r->plan, r->tier, r->store, r->job, r->request->task, &r->copy,
-			  r->revisited ? NULL : &r->outfit.net, err))
+	if (!atl_plan_for(&r->plan, r->tier, r->store, r->job, r->request->task, &r->copy, &r->outfit.net, err))
 		return false;
 	r->plan.observe = r->request->observe;
+	if (r->plan.seconds)
+		r->plan.seconds -= r->round->spent_ms / 1000;
 	return true;
+}
+
+static bool lay_earlier_work(const struct run *r, const struct atl_copy *copy, struct atl_error *err)
+{
+	atl_each (delta, &r->so_far.deltas)
+		if (delta->barred && atl_delta_is_listed(delta))
+			atl_tell(r->store->observer, ATL_EVENT_WARNING, "the job goes on without its change to %s: %s",
+				 delta->path, delta->outside);
+	return atl_copy_overlay(copy->tree, &r->so_far, ATL_ALL_WORK, atl_job_built(r->job), atl_fence_owner(), err) &&
+	       atl_copy_restart(copy, &r->so_far, err);
 }
 
 static bool make_copy(struct run *r, struct atl_error *err)
 {
-	const struct atl_project *project = &r->job->project;
-	const struct atl_task *task = r->request->task;
-	ATL_AUTO(atl_change) change = { 0 };
+	const struct atl_project *project = r->request->project;
 	atl_autoclose int hold = -1, place = -1, tree = -1, start = -1;
 
 	if (!atl_project_hold(&hold, r->store, project, err) || !atl_place_claim(&r->place, r->store, r->job, err) ||
-	    !atl_place_open(&place, &tree, r->job->place, true, err) ||
-	    !atl_copy_make(&r->copy, &(struct atl_copy){ r->store, project, task, r->job_dir, place, tree, 0 },
-			   atl_fence_owner(), err))
+	    !atl_place_open(&place, &tree, r->job->place, true, err))
 		return false;
-	if (r->revisited && !(atl_job_change(&change, r->store, r->revisited, err) &&
-			      atl_copy_overlay(tree, &change, atl_fence_owner(), err)))
+	const struct atl_copy copy = { r->store, &r->job->project, r->request->task, r->job_dir, place, tree, 0 };
+
+	if (!atl_copy_make(&r->copy, &copy, atl_fence_owner(), err) ||
+	    (r->is_later && !lay_earlier_work(r, &copy, err)))
 		return false;
-	start = atl_open_dir(tree, project->subfolder);
+	start = atl_open_dir(tree, r->job->project.subfolder);
 	if (start >= 0)
 		return true;
-	atl_error_set(err, ATL_E_INPUT, "the job cannot start in %s, which it may not see", project->subfolder);
+	atl_error_set(err, ATL_E_INPUT, "the job cannot start in %s, which it may not see", r->job->project.subfolder);
 	return atl_next(err, "Run atl from the project's root.");
-}
-
-static void put_names(cJSON *object, const char *key, const struct atl_list *names)
-{
-	atl_autofree char *count_key = atl_format("%s_count", key);
-
-	atl_json_put_list(object, key, &(struct atl_list){ names->at, ATL_MIN(names->len, NAMES_RECORDED), 0 });
-	atl_json_put_int(object, count_key, (int64_t)names->len);
-}
-
-static bool record_opening(const struct run *r, struct atl_error *err)
-{
-	const struct atl_job *job = r->job;
-	atl_autojson *body = atl_json_object();
-
-	atl_json_put_int(body, "version", r->request->task->version);
-	atl_json_put_text(body, "fingerprint", job->fingerprint);
-	atl_json_put_path(body, "project", job->project.path);
-	atl_json_put_text(body, "tier", atl_tier_name(r->tier));
-	atl_json_put_list(body, "passed_over", &r->passed_over);
-	atl_json_put_text(body, "plan", atl_json_text(job->fence, "plan"));
-	if (r->tier == ATL_SEATBELT)
-		atl_json_put_text(body, "profile", atl_json_text(job->fence, "profile"));
-	atl_json_put_text(body, "copy", r->copy.method);
-	put_names(body, "hidden", &r->copy.hidden);
-	cJSON *held = atl_json_put(body, "held_by", atl_json_object());
-
-	atl_json_each (limit, atl_json_get(job->fence, "limits"))
-		atl_json_put_text(held, atl_json_text(limit, "limit"), atl_json_text(limit, "held_by"));
-	if (job->agent)
-		atl_json_put_copy(body, "agent", job->agent);
-	atl_json_put_list(body, "hosts", &r->plan.hosts);
-	atl_json_put(body, "kernel", atl_fence_kernel());
-	atl_json_put_text(body, "atl", ATL_VERSION);
-	return atl_job_record(r->store, job, "job.opened", body, err);
-}
-
-static bool store_profile(const struct run *r, struct atl_error *err)
-{
-	ATL_AUTO(atl_buf) profile = { 0 };
-
-	if (r->tier != ATL_SEATBELT)
-		return true;
-	if (!atl_plan_profile(&profile, &r->plan, err))
-		return false;
-	atl_json_put_text(r->job->fence, "profile", atl_sha256_hex(profile.data, profile.len).text);
-	return atl_disk_overwrite(r->job_dir, ATL_WORK_PROFILE, profile.data, profile.len, err);
 }
 
 static bool open_job(void *context, const struct atl_fenced *fenced, struct atl_error *err)
 {
-	ATL_AUTO(atl_buf) plan = { 0 };
 	struct run *r = context;
 	struct atl_job *job = r->job;
 	const struct atl_opening opening = { job, r->request->task, &r->plan, &r->copy, &r->outfit.net };
+	atl_autoclose int hold = -1;
 
-	atl_plan_text(&plan, &r->plan);
-	job->fence = atl_json_object();
-	atl_json_put_text(job->fence, "tier", atl_tier_name(r->tier));
-	atl_json_put_list(job->fence, "passed_over", &r->passed_over);
-	atl_json_put_text(job->fence, "plan", atl_sha256_hex(plan.data, plan.len).text);
-	atl_json_put_text(job->fence, "observe",
-			  r->plan.observe == ATL_OBSERVE_ALL	 ? "all"
-			  : r->plan.observe == ATL_OBSERVE_LIGHT ? "light"
-								 : "off");
-	atl_json_put(job->fence, "limits", atl_plan_limits(&r->plan, fenced));
+	atl_describe_opening(job, &opening, fenced, &r->passed_over);
 	atl_outfit_describe(&r->outfit);
-	job->copy = atl_json_object();
-	atl_json_put_text(job->copy, "method", r->copy.method);
-	atl_json_put_int(job->copy, "files", (int64_t)r->copy.files);
-	atl_json_put_int(job->copy, "copied", (int64_t)r->copy.copied);
-	atl_json_put_int(job->copy, "bytes", (int64_t)r->copy.bytes);
-	put_names(job->copy, "hidden", &r->copy.hidden);
-	put_names(job->copy, "unreadable", &r->copy.unreadable);
-	if (!atl_disk_overwrite(r->job_dir, "plan", plan.data, plan.len, err) || !store_profile(r, err) ||
-	    !record_opening(r, err) || !atl_job_save(r->store, job, err))
+	if ((r->is_later && !atl_round_record(&hold, r->store, job, r->round->retry, err)) ||
+	    !atl_record_opening(r->store, job, &opening, &r->passed_over, r->job_dir, err))
 		return false;
+	atl_close(&hold);
 	atl_emit(r->store->observer, &(struct atl_event){ .kind = ATL_EVENT_JOB_OPENED, .subject = &opening });
 	if (r->outfit.agent)
 		atl_agent_announce(r->outfit.agent, r->store->observer);
@@ -190,18 +141,7 @@ static bool open_job(void *context, const struct atl_fenced *fenced, struct atl_
 	return true;
 }
 
-static bool open_shell(void *context, const struct atl_fenced *fenced, struct atl_error *err)
-{
-	const struct run *r = context;
-	atl_autojson *body = atl_json_object();
-
-	(void)fenced;
-	atl_json_put_bool(body, "running", false);
-	return atl_job_record(r->store, r->revisited, "job.shell", body, err);
-}
-
-/* With mounts, the plan is made before the copy too, so that a bad one is refused before a long wait. */
-static bool prepare(struct run *r, struct atl_error *err)
+static bool begin_first(struct run *r, struct atl_error *err)
 {
 	const struct atl_task *task = r->request->task;
 	struct atl_job *job = r->job;
@@ -211,47 +151,76 @@ static bool prepare(struct run *r, struct atl_error *err)
 				 .started = atl_strdup(atl_time_text().text),
 				 .task_id = atl_strdup(task->id),
 				 .fingerprint = atl_strdup(task->fingerprint),
-				 .client_id = atl_strdup(task->client_id) };
+				 .client_id = atl_strdup(task->client_id),
+				 .subfolder = atl_strdup(r->request->project->subfolder) };
 	atl_project_at(&job->project, r->request->project->path);
-	r->outfit = (struct atl_outfit){ .store = r->store, .job = job, .task = r->request->task };
+	atl_close(&r->round->lock);
 	return atl_project_next_order(&job->order, r->store, &job->project, err) &&
 	       atl_ledger_bookmark(&job->bookmark, &r->store->ledger, err) &&
 	       atl_active_claim(&r->marker, r->store, job, err) && atl_job_create(&r->job_dir, r->store, job, err) &&
-	       atl_active_life_lock(&r->life, r->job_dir, ATL_LOCK_WAIT_EXISTING, err) && choose_tier(r, err) &&
-	       make_folders(r, err) && atl_hard_lines_admit(r->request->task, r->store, &job->project, err) &&
-	       (r->revisited || atl_outfit_begin(&r->outfit, r->tier, err)) &&
+	       (!atl_task_has_checks(task) || atl_review_lock(&r->round->lock, r->store, job, err));
+}
+
+static bool begin_later(struct run *r, struct atl_error *err)
+{
+	struct atl_job *job = r->job;
+
+	return atl_job_change(&r->so_far, r->store, job, err) && atl_round_turn(r->store, job, r->round->note, err) &&
+	       atl_active_claim(&r->marker, r->store, job, err) && atl_job_open(&r->job_dir, r->store, job, err);
+}
+
+static bool hand_over(struct run *r, struct atl_error *err)
+{
+	if (!r->is_later)
+		return true;
+	if (!r->outfit.agent)
+		return atl_handover_give(&r->plan, r->job, r->round->message, err);
+	atl_agent_continue(r->outfit.agent, r->job, r->round->message, atl_reads_less(r->job, r->request->task));
+	return true;
+}
+
+/* With mounts, the plan is made before the copy too, so that a bad one is refused before a long wait. */
+static bool prepare(struct run *r, struct atl_error *err)
+{
+	struct atl_task *task = r->request->task;
+	struct atl_job *job = r->job;
+
+	r->outfit = (struct atl_outfit){ .store = r->store, .job = job, .task = task, .earlier = r->round->spent };
+	if (!(r->is_later ? begin_later(r, err) : begin_first(r, err)))
+		return false;
+	atl_replace(&job->project.subfolder, atl_strdup(job->subfolder ? job->subfolder : ""));
+	return atl_active_life_lock(&r->life, r->job_dir, ATL_LOCK_WAIT_EXISTING, err) &&
+	       atl_hard_lines_admit(task, r->store, &job->project, err) && choose_tier(r, err) &&
+	       make_folders(r, err) && atl_outfit_begin(&r->outfit, r->tier, err) &&
 	       (!task->lists[ATL_MOUNT].len || make_plan(r, err)) && make_copy(r, err) && make_plan(r, err) &&
-	       (r->revisited || atl_caches_lend(r->store, r->job, task, &r->copy, err)) &&
-	       atl_furnish(&r->plan, task, &r->copy, err) && atl_outfit_settle(&r->outfit, &r->plan, &r->copy, err);
+	       atl_caches_lend(r->store, job, task, &r->copy, err) && atl_furnish(&r->plan, task, &r->copy, err) &&
+	       hand_over(r, err) && atl_outfit_settle(&r->outfit, &r->plan, &r->copy, err);
 }
 
 static void abandon(struct run *r, const struct atl_error *why)
 {
 	struct atl_error err;
 
-	if (!atl_abandon(r->store, r->job, why, &err))
+	if ((r->marker >= 0 || !r->is_later) && !atl_abandon(r->store, r->job, why, &err))
 		atl_tell(r->store->observer, ATL_EVENT_WARNING, "%s; the next atl command will tidy up", err.message);
-	atl_job_release(r->job);
+	if (!r->is_later || !atl_job_reload(r->job, r->store, &err))
+		atl_job_release(r->job);
 }
 
 static bool launch(struct run *r, struct atl_ending *ending, struct atl_error *err)
 {
-	struct run again = RUN_INIT(.store = r->store, .request = r->request, .job = r->job, .revisited = r->revisited);
+	struct run again = RUN_INIT(.store = r->store, .request = r->request, .round = r->round, .job = r->job);
 	struct atl_error refusal;
 
 	if (prepare(r, err)) {
-		if (r->revisited) {
-			atl_list_release(&r->plan.argv);
-			r->plan.seconds = 0;
-		}
-		const struct atl_supervision supervision = { &r->plan,
-							     r->request->output,
-							     r->revisited ? -1 : r->job_dir,
-							     r->life,
-							     r->revisited ? open_shell : open_job,
-							     r,
-							     r->outfit.served ? &r->outfit.services : NULL,
-							     { NULL, NULL } };
+		const struct atl_supervision supervision = { .plan = &r->plan,
+							     .output = r->request->output,
+							     .job_dir = r->job_dir,
+							     .alive = r->life,
+							     .ready = open_job,
+							     .context = r,
+							     .services =
+								     r->outfit.served ? &r->outfit.services : NULL };
 
 		if (atl_supervise(ending, &supervision, err))
 			return true;
@@ -282,10 +251,11 @@ static void note_ending(struct atl_job *job, const struct atl_ending *ending)
 	job->outcome = job->stopped_by ? ATL_STOPPED : ending->exit || job->failure ? ATL_FAILED : ATL_SUCCEEDED;
 }
 
-bool atl_run(struct atl_job *job, struct atl_ending *ending, const struct atl_store *store,
-	     const struct atl_run_request *request, struct atl_error *err)
+bool atl_run_round(struct atl_job *job, struct atl_ending *ending, const struct atl_store *store,
+		   struct atl_round *round, struct atl_error *err)
 {
-	ATL_AUTO(run) r = RUN_INIT(.store = store, .request = request, .job = job);
+	ATL_AUTO(run)
+	r = RUN_INIT(.store = store, .request = round->request, .round = round, .job = job, .is_later = job->task_id);
 
 	if (!launch(&r, ending, err))
 		return false;
@@ -306,20 +276,4 @@ bool atl_run(struct atl_job *job, struct atl_ending *ending, const struct atl_st
 
 	atl_error_prefix(err, "job %s ran, but its work is not frozen yet", job->id.text);
 	return atl_next(err, "%s Nothing is lost: the next atl command freezes it.", next);
-}
-
-bool atl_revisit(struct atl_ending *ending, const struct atl_store *store, const struct atl_job *job, int output,
-		 struct atl_error *err)
-{
-	ATL_AUTO(atl_task) task = { 0 };
-	ATL_AUTO(atl_job) scratch = { 0 };
-	const struct atl_run_request request = { &job->project, &task, atl_json_text(job->fence, "tier"), output,
-						 ATL_OBSERVE_OFF };
-	ATL_AUTO(run) r = RUN_INIT(.store = store, .request = &request, .job = &scratch, .revisited = job);
-
-	if (!atl_job_has_content(job, err) || !atl_task_load(&task, store, job->fingerprint, err) ||
-	    !launch(&r, ending, err))
-		return false;
-	abandon(&r, NULL);
-	return true;
 }

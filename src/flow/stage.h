@@ -12,7 +12,9 @@ struct atl_stage {
 	struct atl_job scratch; /* which owns the folders; its usage and refusals are those of the last command */
 	enum atl_tier tier;
 	struct atl_copy_report copy;
-	char *seen_at; /* the tree's path inside the fence, once a command has run */
+	struct atl_observer sieve;
+	struct atl_store hushed; /* the same store, which does not repeat the job's own notes */
+	char *seen_at;		 /* the tree's path inside the fence, once a command has run */
 	int marker, scratch_dir, life, claim, place, tree, home;
 };
 
@@ -25,17 +27,24 @@ struct atl_stage {
 bool atl_stage_open(struct atl_stage *stage, const struct atl_store *store, const struct atl_job *job,
 		    const struct atl_task *task, const struct atl_change *change, struct atl_error *err);
 
+/* The same with all of the change, held or not. */
+bool atl_stage_open_whole(struct atl_stage *stage, const struct atl_store *store, const struct atl_job *job,
+			  const struct atl_task *task, const struct atl_change *change, struct atl_error *err);
+
 struct atl_act {
 	/* In memory only: the command, or the agent and its goal, with the mounts, variables, hosts and time that it
 	 * gets. */
 	struct atl_task *task;
 	bool read_only;
-	struct atl_buf *captured[2]; /* see atl_supervision; an agent's first holds the words of its last message */
+	struct atl_buf *captured[2]; /* see atl_supervision */
 };
 
 /* Runs one command from the project's root. The tree and the home last from one to the next. */
 bool atl_stage_run(struct atl_ending *ending, struct atl_stage *stage, const struct atl_act *act,
 		   struct atl_error *err);
+/* A shell instead, on the user's terminal, with no network. */
+bool atl_stage_shell(struct atl_ending *ending, struct atl_stage *stage, const struct atl_task *task, int output,
+		     struct atl_error *err);
 /* Removes its folders too. */
 void atl_stage_release(struct atl_stage *stage);
 

@@ -1,5 +1,5 @@
-/* Reaching a running job from another terminal. */
-#include "private.h"
+/* Reaching a job from another terminal. */
+#include "stage.h"
 
 static bool call(int *out, const struct atl_store *store, const struct atl_job *job, enum atl_request request,
 		 struct atl_error *err)
@@ -30,4 +30,17 @@ bool atl_join(struct atl_ending *ending, const struct atl_store *store, const st
 	atl_json_put_bool(body, "running", true);
 	return atl_job_record(store, job, "job.shell", body, err) && call(&line, store, job, ATL_REQUEST_SHELL, err) &&
 	       atl_supervise_guest(ending, atl_take_fd(&line), output, err);
+}
+
+bool atl_revisit(struct atl_ending *ending, const struct atl_store *store, const struct atl_job *job, int output,
+		 struct atl_error *err)
+{
+	ATL_AUTO(atl_task) task = { 0 };
+	ATL_AUTO(atl_change) change = { 0 };
+	ATL_AUTO(atl_stage) stage = ATL_STAGE_INIT;
+
+	return atl_job_has_content(job, err) && atl_task_load(&task, store, job->fingerprint, err) &&
+	       atl_hard_lines_admit(&task, store, &job->project, err) && atl_job_change(&change, store, job, err) &&
+	       atl_stage_open_whole(&stage, store, job, &task, &change, err) &&
+	       atl_stage_shell(ending, &stage, &task, output, err);
 }

@@ -1,7 +1,6 @@
 /* Keep, undo and drop: when each may go ahead, and what it leaves in the job's folder. */
 #include <strings.h>
 
-#include "atl/review.h"
 #include "private.h"
 
 struct session {
@@ -55,6 +54,7 @@ void atl_keep_result_release(struct atl_keep_result *result)
 	free(result->obstacles.at);
 	atl_list_release(&result->merged);
 	atl_list_release(&result->notes);
+	cJSON_Delete(result->unmet);
 	*result = (struct atl_keep_result){ 0 };
 }
 
@@ -165,13 +165,15 @@ bool atl_keep(struct atl_keep_result *out, const struct atl_store *store, struct
 	      const struct atl_keep_request *request, struct atl_error *err)
 {
 	ATL_AUTO(session) s = SESSION_INIT;
+	ATL_AUTO(atl_gate_pass) pass = { 0 };
 	struct atl_id id = atl_new_id();
 	atl_autofree char *list = atl_keep_file(id.text);
 	atl_autofree char *metadata = metadata_file(id.text);
 
 	if (!session_open(&s, store, job, err) || !admit(job, request, err) ||
-	    !atl_job_change(&s.change, store, job, err) || !atl_project_open(&s.root, &job->project, err) ||
-	    !atl_keep_select(out, &s.change, s.root, request, err))
+	    !atl_job_change(&s.change, store, job, err) ||
+	    !atl_gate_admit(&pass, out, store, job, &s.change, request->anyway, err) ||
+	    !atl_project_open(&s.root, &job->project, err) || !atl_keep_select(out, &s.change, s.root, request, err))
 		return false;
 	if (!out->applied.deltas.len)
 		return true;
@@ -185,6 +187,7 @@ bool atl_keep(struct atl_keep_result *out, const struct atl_store *store, struct
 	atl_json_put_int(s.body, "files", (int64_t)atl_keep_count(out));
 	atl_json_put_int(s.body, "merged", (int64_t)out->merged.len);
 	atl_json_put_text(s.body, "anyway", request->anyway);
+	atl_gate_report(s.body, out, &pass, store, job, s.job_dir, &s.change);
 	return atl_transact(&(struct atl_transaction){ store, job, out, s.change.blobs, &s.metadata, s.root, id.text,
 						       false, state_after(&s.change, &out->applied), s.body },
 			    err);

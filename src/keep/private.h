@@ -3,6 +3,7 @@
 #define ATL_KEEP_PRIVATE_H
 
 #include "atl/keep.h"
+#include "atl/review.h"
 
 void atl_obstruct(struct atl_keep_result *result, const char *path, const char *why);
 void atl_add_step(struct atl_change *steps, const char *path, struct atl_side old, struct atl_side new);
@@ -136,5 +137,21 @@ bool atl_project_seize(int *out, const struct atl_store *store, const struct atl
 		       struct atl_error *err);
 /* Carries out result->applied, records it, and updates the job. */
 bool atl_transact(const struct atl_transaction *transaction, struct atl_error *err);
+
+/* gate.c */
+
+struct atl_gate_pass {
+	struct atl_task task;
+	struct atl_score score;
+};
+
+/* The scope check is not judged here: what it finds is held. */
+bool atl_gate_admit(struct atl_gate_pass *out, struct atl_keep_result *result, const struct atl_store *store,
+		    const struct atl_job *job, const struct atl_change *change, bool anyway, struct atl_error *err);
+/* Once result->applied is settled: adds the checks to the ledger entry, and a note if they were for another tree. */
+void atl_gate_report(cJSON *body, struct atl_keep_result *result, const struct atl_gate_pass *pass,
+		     const struct atl_store *store, const struct atl_job *job, int job_dir,
+		     const struct atl_change *change);
+void atl_gate_pass_release(struct atl_gate_pass *pass);
 
 #endif

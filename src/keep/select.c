@@ -7,7 +7,7 @@ struct selection {
 	const struct atl_keep_request *request;
 	const struct atl_list *paths; /* the request's, also as the change spells them */
 	bool *taken;
-	bool outside, risky; /* such a change waits */
+	bool outside, risky, barred; /* such a change waits */
 };
 
 static bool *taken_flag(const struct selection *s, const struct atl_delta *delta)
@@ -40,7 +40,7 @@ static void consider(struct selection *s, const struct atl_delta *delta)
 					    delta->outside ? delta->outside : delta->risky);
 
 	atl_obstruct(s->result, delta->path, why);
-	*(delta->outside ? &s->outside : &s->risky) = true;
+	*(delta->barred ? &s->barred : delta->outside ? &s->outside : &s->risky) = true;
 }
 
 /* A new file brings its new folders, and a deleted folder goes once all that was in it has gone. */
@@ -83,10 +83,13 @@ static bool refuse_held(const struct selection *s, struct atl_error *err)
 {
 	size_t count = s->result->obstacles.len;
 
-	atl_error_set(err, ATL_E_HELD, "nothing was kept: %zu change%s held", count, count == 1 ? " is" : "s are");
-	return atl_next(err, "`--skip-held` keeps the rest.%s%s",
-			s->risky ? " Once you have read a risky change, name it after --, or add `--risky`." : "",
-			s->outside ? " What is outside the task cannot be kept; widen the task and run it again." : "");
+	atl_error_set(err, s->barred ? ATL_E_HARD_LINE : ATL_E_HELD, "nothing was kept: %zu change%s held", count,
+		      count == 1 ? " is" : "s are");
+	return atl_next(
+		err, "`--skip-held` keeps the rest.%s%s%s",
+		s->risky ? " Once you have read a risky change, name it after --, or add `--risky`." : "",
+		s->outside ? " What is outside the task can be kept once you say yes to its ask; see `atl asks`." : "",
+		s->barred ? " Nothing crosses a hard line; see `atl hardline list`." : "");
 }
 
 bool atl_keep_select(struct atl_keep_result *result, const struct atl_change *change, int root,

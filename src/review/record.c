@@ -64,24 +64,6 @@ bool atl_review_save(const struct atl_store *store, const struct atl_job *job, c
 	return atl_disk_replace(dir, UNDER_WAY, text.data, text.len, ATL_REBUILDABLE, err);
 }
 
-struct atl_hex atl_review_tree(const struct atl_change *change)
-{
-	ATL_AUTO(atl_buf) text = { 0 };
-
-	atl_buf_adds(&text, "atl.change/1\n");
-	atl_each (delta, &change->deltas) {
-		if (!atl_delta_is_keepable(delta))
-			continue;
-		atl_side_write(&text, &delta->old);
-		atl_buf_addc(&text, ' ');
-		atl_side_write(&text, &delta->new);
-		atl_buf_addc(&text, ' ');
-		atl_buf_add_percent(&text, delta->path);
-		atl_buf_addc(&text, '\n');
-	}
-	return atl_sha256_hex(text.data, text.len);
-}
-
 /* Why a review says nothing of the job as it is now, or NULL. */
 static const char *staleness(const cJSON *review, const struct atl_job *job, const struct atl_change *change)
 {
@@ -89,19 +71,24 @@ static const char *staleness(const cJSON *review, const struct atl_job *job, con
 		return "the job has not ended";
 	if (atl_json_bool(review, "running"))
 		return "it is being checked";
-	if (!atl_streq(atl_json_text(review, "digest"), job->digest))
+	if (!atl_streq(atl_json_text(review, "digest"), job->digest) ||
+	    atl_json_int(review, "round") != atl_job_round(job))
 		return "it has not been checked";
 	if (!atl_streq(atl_json_text(review, "fingerprint"), job->fingerprint))
 		return "it was checked for an earlier version of the task";
-	return atl_streq(atl_json_text(review, "tree"), atl_review_tree(change).text)
+	return atl_streq(atl_json_text(review, "tree"), atl_change_keepable_digest(change).text)
 		       ? NULL
 		       : "it was checked on another tree than Keep would now produce";
 }
 
 static void add_open(cJSON *checks, const cJSON *items, const char *why)
 {
-	atl_json_each (item, items)
-		atl_check_settle(atl_json_put(checks, NULL, atl_check_new(item)), ATL_OPEN, NULL, 0, why);
+	atl_json_each (item, items) {
+		cJSON *check = atl_json_put(checks, NULL, atl_check_new(item));
+
+		atl_check_settle(check, ATL_OPEN, NULL, 0, why);
+		atl_json_put_bool(check, "unchecked", true);
+	}
 }
 
 static cJSON *scope_check(const struct atl_change *change)
@@ -158,4 +145,19 @@ struct atl_score atl_checks_score(const cJSON *checks)
 			++*(atl_check_is(check, ATL_MISSED) ? &score.missed : &score.open);
 	}
 	return score;
+}
+
+const char *atl_checks_advice(const cJSON *checks)
+{
+	const char *advice = "`atl show` says why.";
+
+	if (atl_checks_score(checks).missed)
+		return "`atl resume` sends the job back with what it missed.";
+	atl_json_each (check, checks) {
+		if (atl_json_bool(check, "unchecked"))
+			return "`atl check` goes down the done list.";
+		if (atl_check_is(check, ATL_OPEN) && atl_streq(atl_json_text(check, "kind"), "judge"))
+			advice = "`atl check --reviewer WHO` puts the open items to a reviewer.";
+	}
+	return advice;
 }

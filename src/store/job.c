@@ -16,6 +16,7 @@ static const struct {
 } texts[] = {
 	{ "stopped_by", offsetof(struct atl_job, stopped_by) },
 	{ "failure", offsetof(struct atl_job, failure) },
+	{ "subfolder", offsetof(struct atl_job, subfolder) },
 	{ "started", offsetof(struct atl_job, started) },
 	{ "task", offsetof(struct atl_job, task_id) },
 	{ "fingerprint", offsetof(struct atl_job, fingerprint) },
@@ -29,9 +30,13 @@ static const struct {
 	const char *key;
 	size_t offset;
 } values[] = {
-	{ "fence", offsetof(struct atl_job, fence) },	    { "copy", offsetof(struct atl_job, copy) },
-	{ "agent", offsetof(struct atl_job, agent) },	    { "usage", offsetof(struct atl_job, usage) },
-	{ "refusals", offsetof(struct atl_job, refusals) }, { "rounds", offsetof(struct atl_job, rounds) },
+	{ "fence", offsetof(struct atl_job, fence) },
+	{ "copy", offsetof(struct atl_job, copy) },
+	{ "agent", offsetof(struct atl_job, agent) },
+	{ "usage", offsetof(struct atl_job, usage) },
+	{ "refusals", offsetof(struct atl_job, refusals) },
+	{ "rounds", offsetof(struct atl_job, rounds) },
+	{ "round_usage", offsetof(struct atl_job, round_usage) },
 };
 
 static cJSON **value_slot(const struct atl_job *job, size_t i)
@@ -85,6 +90,13 @@ struct atl_id atl_new_id(void)
 int atl_job_round(const struct atl_job *job)
 {
 	return cJSON_GetArraySize(job->rounds) + 1;
+}
+
+time_t atl_job_built(const struct atl_job *job)
+{
+	int64_t order = job->rounds ? atl_json_int(job->rounds->child, "order") : job->order;
+
+	return (time_t)(ATL_MIN(order, atl_now_ms()) / 1000);
 }
 
 struct atl_scope atl_job_scope(const struct atl_job *job)

@@ -1,0 +1,114 @@
+/* What a job is told when it is sent back. */
+#include <inttypes.h>
+
+#include "atl/task/asks.h"
+#include "private.h"
+
+enum { MOST_ITEMS = 20, MOST_OUTPUT = 2000, MOST_LINE = 500 };
+
+static void add_text(struct atl_buf *out, const char *text, size_t most)
+{
+	size_t len = ATL_MIN(strlen(text), most);
+
+	while (len && (text[len] & 0xc0) == 0x80)
+		len--;
+	atl_buf_add_safe(out, text, len);
+}
+
+/* A check's output is quoted line by line, so that none of it can pass for the owner's words. */
+static void add_output(struct atl_buf *out, const char *output)
+{
+	size_t len = strlen(output);
+	const char *start = len > MOST_OUTPUT ? strchr(output + len - MOST_OUTPUT, '\n') : output;
+	atl_autofree char *lines = atl_strdup(start ? start : output + len - MOST_OUTPUT);
+
+	for (char *rest = lines, *line; (line = atl_split(&rest, '\n'));) {
+		if (!*line)
+			continue;
+		atl_buf_adds(out, "    | ");
+		add_text(out, line, MOST_LINE);
+		atl_buf_addc(out, '\n');
+	}
+}
+
+static void add_check(struct atl_buf *out, const cJSON *check)
+{
+	const char *file = atl_json_text(check, "file"), *detail = atl_json_text(check, "detail");
+
+	atl_buf_adds(out, "- ");
+	add_text(out, atl_json_text(check, "text"), MOST_LINE);
+	atl_buf_adds(out, *file || *detail ? " (" : "");
+	add_text(out, file, MOST_LINE);
+	if (atl_json_int(check, "line"))
+		atl_buf_addf(out, ":%" PRId64, atl_json_int(check, "line"));
+	atl_buf_adds(out, *file && *detail ? ": " : "");
+	add_text(out, detail, MOST_LINE);
+	atl_buf_adds(out, *file || *detail ? ")\n" : "\n");
+	add_output(out, atl_json_text(check, "output"));
+}
+
+static void add_missed(struct atl_buf *out, const cJSON *checks)
+{
+	size_t count = 0;
+
+	atl_json_each (check, checks) {
+		if (!atl_check_is(check, ATL_MISSED))
+			continue;
+		if (!count++)
+			atl_buf_addf(out, "%sYour work was checked, and these checks were missed:\n",
+				     out->len ? "\n" : "");
+		if (count <= MOST_ITEMS)
+			add_check(out, check);
+	}
+	if (count > MOST_ITEMS)
+		atl_buf_addf(out, "- and %zu more\n", count - MOST_ITEMS);
+	if (count)
+		atl_buf_adds(out, "Mend the work so that they are met. They are checked without your build output, and "
+				  "without any change outside the task.\n");
+}
+
+static void add_answers(struct atl_buf *out, const struct atl_store *store, const struct atl_job *job)
+{
+	atl_autojson *asks = NULL;
+	struct atl_error ignored;
+	size_t count = 0;
+
+	atl_asks_of(&asks, store, job, &ignored);
+	atl_json_each (ask, asks) {
+		if (atl_streq(atl_json_text(ask, "state"), "open") || count == MOST_ITEMS)
+			continue;
+		if (!count++)
+			atl_buf_addf(out, "%sThe owner has answered these asks:\n", out->len ? "\n" : "");
+		atl_buf_addf(out, "- %s: %s ", atl_json_text(ask, "state"), atl_json_text(ask, "kind"));
+		add_text(out, atl_json_text(ask, "what"), MOST_LINE);
+		atl_buf_addc(out, '\n');
+	}
+}
+
+char *atl_handover(const struct atl_store *store, const struct atl_job *job, const cJSON *checks, const char *note)
+{
+	ATL_AUTO(atl_buf) out = { 0 };
+
+	if (note)
+		atl_buf_addf(&out, "The owner sends this back with a note:\n%s\n", note);
+	add_missed(&out, checks);
+	add_answers(&out, store, job);
+	return out.len ? atl_buf_detach(&out) : NULL;
+}
+
+bool atl_handover_give(struct atl_plan *plan, const struct atl_job *job, const char *message, struct atl_error *err)
+{
+	ATL_AUTO(atl_buf) notice = { 0 };
+	atl_autofree char *round = atl_format("%d", atl_job_round(job));
+	atl_autoclose int work = open(plan->work, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	atl_variable_set(&plan->env, "ATL_ROUND", round);
+	atl_variable_set(&plan->env, "ATL_NOTE", message ? message : "");
+	if (!atl_read_file(&notice, work, ATL_WORK_NOTICE, SIZE_MAX, err))
+		return false;
+	atl_buf_addf(&notice, "\nThis is round %s. The copy holds your work so far.\n%s", round,
+		     message ? message : "");
+	return atl_disk_remove(work, ATL_WORK_NOTICE, err) &&
+	       atl_disk_overwrite(work, ATL_WORK_NOTICE, notice.data, notice.len, err) &&
+	       atl_disk_chmod_at(work, ATL_WORK_NOTICE, 0444, err);
+}

@@ -1,0 +1,92 @@
+/* What the checks have to say about a Keep. */
+#include "private.h"
+
+enum { NAMES_SHOWN = 3 };
+
+static bool refuse(struct atl_keep_result *result, const struct atl_job *job, const cJSON *checks,
+		   struct atl_score score, struct atl_error *err)
+{
+	result->unmet = atl_json_array();
+	atl_json_each (check, checks)
+		if (!atl_check_is(check, ATL_MET) && !atl_streq(atl_json_text(check, "kind"), "scope"))
+			atl_json_put_copy(result->unmet, NULL, check);
+	size_t count = score.missed + score.open;
+
+	atl_error_set(err, ATL_E_CHECK, "nothing was kept: %zu check%s of job %s %s %s", count, atl_plural(count),
+		      job->id.text, count == 1 ? "is" : "are",
+		      !score.open    ? "missed"
+		      : score.missed ? "not met"
+				     : "open");
+	return atl_next(err, "%s To keep it all the same: atl keep --anyway \"REASON\"", atl_checks_advice(checks));
+}
+
+bool atl_gate_admit(struct atl_gate_pass *out, struct atl_keep_result *result, const struct atl_store *store,
+		    const struct atl_job *job, const struct atl_change *change, bool anyway, struct atl_error *err)
+{
+	if (!atl_job_task(&out->task, store, job, err))
+		return false;
+	atl_autojson *checks = atl_job_checks(store, job, &out->task, change);
+
+	out->score = atl_checks_score(checks);
+	return anyway || !(out->score.missed + out->score.open) || refuse(result, job, checks, out->score, err);
+}
+
+/* How what is kept differs from what was checked, or NULL. */
+static char *difference(const struct atl_keep_result *result, const struct atl_copy *copy,
+			const struct atl_change *change)
+{
+	ATL_AUTO(atl_list) left = { 0 };
+	ATL_AUTO(atl_list) extra = { 0 };
+	ATL_AUTO(atl_list) moved = { 0 };
+	struct atl_error err;
+
+	atl_each (delta, &change->deltas) {
+		bool kept = delta->kept || atl_change_find(&result->applied, delta->path);
+
+		if (!delta->implied && kept != atl_delta_is_keepable(delta))
+			atl_list_add(kept ? &extra : &left, delta->path);
+	}
+	if (!left.len && !extra.len && !result->merged.len && !atl_start_drift(&moved, copy, change, &err))
+		return atl_format("the project cannot be compared with the job's start: %s", err.message);
+	const struct atl_list *lists[] = { &left, &extra, &result->merged, &moved };
+	static const char *const phrases[] = { "it was checked with", "it was checked without",
+					       "it was checked without your edit of",
+					       "it was checked before you changed" };
+
+	for (size_t i = 0; i < ATL_COUNT(lists); i++) {
+		atl_autofree char *names = atl_list_brief(lists[i], NAMES_SHOWN);
+
+		if (lists[i]->len)
+			return atl_format("%s %s", phrases[i], names);
+	}
+	return NULL;
+}
+
+void atl_gate_report(cJSON *body, struct atl_keep_result *result, const struct atl_gate_pass *pass,
+		     const struct atl_store *store, const struct atl_job *job, int job_dir,
+		     const struct atl_change *change)
+{
+	struct atl_store silent = *store;
+
+	atl_json_put_text(body, "fingerprint", job->fingerprint);
+	if (!atl_task_has_checks(&pass->task))
+		return;
+	silent.observer = NULL;
+	const struct atl_copy copy = { &silent, &job->project, &pass->task, job_dir, -1, -1, 0 };
+	bool was_checked = pass->score.met + pass->score.missed;
+	atl_autofree char *why = was_checked ? difference(result, &copy, change) : NULL;
+	cJSON *checks = atl_json_put(body, "checks", atl_json_object());
+
+	atl_json_put_int(checks, "met", (int64_t)pass->score.met);
+	atl_json_put_int(checks, "missed", (int64_t)pass->score.missed);
+	atl_json_put_int(checks, "open", (int64_t)pass->score.open);
+	atl_json_put_bool(checks, "same_tree", was_checked && !why);
+	if (why)
+		atl_list_take(&result->notes,
+			      atl_format("the checks' results are for another tree than this: %s", why));
+}
+
+void atl_gate_pass_release(struct atl_gate_pass *pass)
+{
+	atl_task_release(&pass->task);
+}

@@ -1,0 +1,111 @@
+"""Sending a job back: `resume` and `--retries`."""
+
+import pytest
+
+from world import slow, snapshot
+
+ROUNDS = 'if test -z "$ATL_ROUND"; then {first}; else {later}; fi'
+
+
+def rounds(w, first, later, *options, **more):
+    return w.job(ROUNDS.format(first=first, later=later), *options, **more)
+
+
+def test_it_goes_on_with_the_same_change_and_is_told_the_note_and_what_it_missed(w):
+    first = rounds(w, "echo one > a", 'echo two >> a; printf %s "$ATL_NOTE" > told; cp "$ATL_NOTICE" notice',
+                   "--check", "grep -q two a || { echo needs two; false; }", code=1)
+    second = w.atl("resume", "--note", "-- add 'two' $(now)", "--json", code=125)
+    assert second.json["error"]["code"] == "usage"
+    second = w.atl("resume", "--note=-- add 'two' $(now)", "--keep", "--json")
+    assert (second.job["id"], second.job["round"], second.job["state"]) == (first.job["id"], 2, "kept")
+    assert w.read("a") == "one\ntwo\n" and w.read("told") in w.read("notice")
+    assert "-- add 'two' $(now)" in w.read("told") and "| needs two" in w.read("told")
+    types = [entry["type"] for entry in w.entries()]
+    assert types[1:-2] == ["job.opened", "job.finished", "review.finished", "job.resumed",
+                           "job.opened", "job.finished", "review.finished"]
+    w.atl("export", w.root / "export")
+    for done in first, second:
+        assert (w.root / "export/changes" / f"{done.job['change']['digest']}.txt").exists()
+    w.atl("undo")
+    assert snapshot(w.project) == {}
+
+
+def test_untouched_files_follow_the_project_and_changed_ones_keep_their_start(w):
+    w.write({"theirs": "1\n", "both": "a\nb\nc\nd\ne\n", "gone": "x\n", "old/file": "x\n", "deleted": "x\n"})
+    rounds(w, "sed s/a/A/ both > t; mv t both; rm -r old; echo job > new; echo y >> deleted",
+           "cat theirs > seen; test ! -e gone -a ! -e old")
+    w.write({"theirs": "2\n", "both": "a\nb\nc\nd\nE\n", "old/mine": "precious\n", "new": "user\n"})
+    (w.project / "gone").unlink()
+    (w.project / "deleted").unlink()
+    done = w.atl("resume", "--json")
+    assert {path: entry["kind"] for path, entry in done.files.items()} == {
+        "both": "modified", "old/file": "deleted", "new": "added", "seen": "added", "deleted": "modified"}
+    refused = w.atl("keep", "--json", code=1).json["error"]
+    assert {"both", "new", "deleted"} <= {row["path"] for row in refused["paths"]}
+    w.atl("keep", "--merge", "--", "both", "seen", "old/file")
+    assert (w.read("both"), w.read("seen"), w.read("old/mine")) == ("A\nb\nc\nd\nE\n", "2\n", "precious\n")
+    assert w.sh("cat new old/mine both; test ! -e deleted").out == "user\nprecious\nA\nb\nc\nd\nE\n"
+
+
+def test_a_round_can_take_back_the_one_before(w):
+    w.write({"a": "start\n", "sub/": ""})
+    w.commit()
+    rounds(w, "echo x > ../a; echo x > b", "echo start > ../a; rm b", cwd=w.project / "sub")
+    assert w.atl("resume", "--json").job["state"] == "empty"
+
+
+def test_build_output_carries_over_and_is_older_than_the_change(w):
+    w.write({".gitignore": "z.o\n", "a.c": "1\n"})
+    w.commit()
+    rounds(w, "cp a.c z.o; echo 2 > a.c", "test -f z.o && test -n \"$(find a.c -newer z.o)\"")
+    w.atl("resume")
+
+
+def test_retries_go_on_until_the_checks_are_met(w):
+    done = w.job("echo x >> lines", "--check", "test $(wc -l < lines) -eq 3", "--retries", "5", "--keep")
+    assert done.job["round"] == 3 and w.read("lines") == "x\nx\nx\n"
+    assert [entry["body"]["by"] for entry in w.entries() if entry["type"] == "job.resumed"] == ["retry", "retry"]
+
+
+def test_retries_end(w):
+    assert w.job("true", "--check", "false", "--retries", "2", code=1).job["round"] == 3
+    assert w.job("true", "--judge", "It is good", "--retries", "2", code=1).job["round"] == 1
+    spent = w.job("sleep 0.6", "--check", "false", "--retries", "50", "--timeout", "1", code=124)
+    assert spent.job["round"] <= 2 and spent.json["error"]["code"] == "budget"
+
+
+@pytest.mark.parametrize("options, cause", [
+    (["--retries", "1"], "has none"), (["--retries", "many", "--check", "true"], "from 0 to 100"),
+    (["--observe", "some"], "all, light or off")])
+def test_options_that_would_do_nothing_are_refused(w, options, cause):
+    assert cause in w.sh("true", *options, code=125).err
+
+
+def test_only_work_that_is_still_open_can_be_sent_back(w):
+    job = w.job("echo x >> a").job["id"]
+    for note in ["  ", "x" * 20000, "use ghp_" + "a1B2c3D4e5" * 4]:
+        w.atl("resume", "--note", note, code=125)
+    w.atl("keep")
+    assert "atl undo" in w.atl("resume", job, code=125).err
+    w.atl("undo")
+    w.atl("resume")
+    w.atl("keep")
+    assert w.read("a") == "x\nx\n"
+    w.atl("undo")
+    w.atl("drop")
+    assert "dropped" in w.atl("resume", job, code=125).err
+
+
+@slow
+def test_no_crash_in_a_later_round_loses_the_earlier_work(w):
+    for nth in range(1, 200):
+        job = rounds(w, "echo one > a", "echo two > b", "--check", "true").job["id"]
+        ended = w.atl("resume", job, fault=f"kill:disk.sync:{nth}", code=None)
+        shown = w.atl("show", job, "--json")
+        assert shown.job["state"] == "waiting" and "a" in shown.files, nth
+        assert "+one" in w.atl("diff", job).out
+        w.atl("drop", job)
+        if ended.code == 0:
+            break
+    assert nth > 3 and "b" in shown.files and not w.work_left()
+    w.atl("verify")
