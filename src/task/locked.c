@@ -1,6 +1,7 @@
 /* Locked tasks: tasks/FINGERPRINT.json, and in each project a head that points at a source's newest version. */
 #include <errno.h>
 
+#include "atl/task/asks.h"
 #include "private.h"
 
 #define SCHEMA "atl.task/1"
@@ -70,6 +71,12 @@ static cJSON *get_items(const cJSON *task, const char *key)
 	return items && (items->child || cJSON_IsString(items)) ? cJSON_Duplicate(items, true) : NULL;
 }
 
+static void put_granted(cJSON *granted, const struct atl_task *task)
+{
+	atl_json_put_list(granted, "read", &task->granted_read);
+	atl_json_put_list(granted, "change", &task->granted_change);
+}
+
 /* Adds all that the draft says, with the defaults spelt out. */
 static void put_content(cJSON *out, const struct atl_task *draft)
 {
@@ -92,10 +99,7 @@ static void put_content(cJSON *out, const struct atl_task *draft)
 	put_items(out, "done", draft->done);
 	put_items(out, "never", draft->never);
 	atl_json_put_copy(out, "reviewer", draft->reviewer);
-	cJSON *granted = atl_json_put(out, "granted", atl_json_object());
-
-	atl_json_put_list(granted, "read", &draft->granted_read);
-	atl_json_put_list(granted, "change", &draft->granted_change);
+	put_granted(atl_json_put(out, "granted", atl_json_object()), draft);
 	cJSON *budget = atl_json_put(out, "budget", atl_json_object());
 	cJSON *defaults = atl_json_put(out, "defaults", atl_json_object());
 
@@ -140,13 +144,25 @@ bool atl_task_bytes(struct atl_buf *out, const struct atl_store *store, const ch
 	return atl_next(err, "Restore it from a backup or an export. To change a task, edit its task file.");
 }
 
-bool atl_task_load(struct atl_task *out, const struct atl_store *store, const char *fingerprint, struct atl_error *err)
+static bool read_version(cJSON **out, const struct atl_store *store, const char *fingerprint, struct atl_error *err)
 {
 	ATL_AUTO(atl_buf) bytes = { 0 };
+
+	return atl_task_bytes(&bytes, store, fingerprint, err) &&
+	       atl_json_parse(out, bytes.data, bytes.len, ATL_JSON_STORED, err);
+}
+
+/* The version that locking made, to which each yes since has added. */
+static const char *base_of(const cJSON *task, const char *fingerprint)
+{
+	return *atl_json_text(task, "base") ? atl_json_text(task, "base") : fingerprint;
+}
+
+bool atl_task_load(struct atl_task *out, const struct atl_store *store, const char *fingerprint, struct atl_error *err)
+{
 	atl_autojson *task = NULL;
 
-	if (!atl_task_bytes(&bytes, store, fingerprint, err) ||
-	    !atl_json_parse(&task, bytes.data, bytes.len, ATL_JSON_STORED, err))
+	if (!read_version(&task, store, fingerprint, err))
 		return false;
 	if (!atl_streq(atl_json_text(task, "schema"), SCHEMA)) {
 		atl_error_set(err, ATL_E_STATE, "the task %.16s was locked by a newer atl", fingerprint);
@@ -182,21 +198,11 @@ char *atl_task_title(const struct atl_task *task)
 	return task->goal ? atl_strdup(task->goal) : atl_shell_line(&task->lists[ATL_COMMAND]);
 }
 
-/* Writes the version after `previous`, which is empty for a new task. */
-static bool write_version(struct atl_task *out, const struct atl_task *draft, const struct atl_task *previous,
-			  const struct atl_store *store, struct atl_error *err)
+static bool store_version(struct atl_task *out, const cJSON *task, const struct atl_store *store, struct atl_error *err)
 {
 	ATL_AUTO(atl_buf) bytes = { 0 };
-	atl_autojson *task = atl_json_object();
 	atl_autoclose int tasks = -1;
-	struct atl_id id = atl_new_id();
 
-	atl_json_put_text(task, "schema", SCHEMA);
-	atl_json_put_text(task, "id", previous->id ? previous->id : id.text);
-	atl_json_put_int(task, "version", previous->version + 1);
-	atl_json_put_text(task, "salt", atl_random_hex(32).text);
-	atl_json_put_text(task, "previous", previous->fingerprint);
-	put_content(task, draft);
 	atl_json_print(&bytes, task);
 	atl_buf_addc(&bytes, '\n');
 	struct atl_hex fingerprint = atl_sha256_hex(bytes.data, bytes.len);
@@ -205,6 +211,27 @@ static bool write_version(struct atl_task *out, const struct atl_task *draft, co
 	return atl_disk_folder(&tasks, store->dir, "tasks", err) &&
 	       atl_disk_replace(tasks, name, bytes.data, bytes.len, ATL_DURABLE, err) &&
 	       atl_task_load(out, store, fingerprint.text, err);
+}
+
+static void put_lineage(cJSON *task, int64_t version, const char *previous)
+{
+	atl_json_put_int(task, "version", version);
+	atl_json_put_text(task, "salt", atl_random_hex(32).text);
+	atl_json_put_text(task, "previous", previous);
+}
+
+/* Writes the version after `previous`, which is empty for a new task. */
+static bool write_version(struct atl_task *out, const struct atl_task *draft, const struct atl_task *previous,
+			  int64_t version, const struct atl_store *store, struct atl_error *err)
+{
+	atl_autojson *task = atl_json_object();
+	struct atl_id id = atl_new_id();
+
+	atl_json_put_text(task, "schema", SCHEMA);
+	atl_json_put_text(task, "id", previous->id ? previous->id : id.text);
+	put_lineage(task, version, previous->fingerprint);
+	put_content(task, draft);
+	return store_version(out, task, store, err);
 }
 
 static bool record_version(const struct atl_task *task, const struct atl_task *previous, const struct atl_store *store,
@@ -251,34 +278,103 @@ bool atl_task_is_source(int heads, const char *path)
 	return atl_exists(heads, name);
 }
 
+/* A task's head, under the lock on all of its project's. */
+struct held_head {
+	int dir, lock;
+	char *name;
+	cJSON *head, *newest; /* the second is the version at which it points; both are NULL for a new task */
+};
+
+#define HELD_HEAD_INIT                                                                                                 \
+	{                                                                                                              \
+		.dir = -1, .lock = -1                                                                                  \
+	}
+
+static void held_head_release(struct held_head *h)
+{
+	cJSON_Delete(h->head);
+	cJSON_Delete(h->newest);
+	free(h->name);
+	atl_close(&h->lock);
+	atl_close(&h->dir);
+}
+
+static bool hold_heads(struct held_head *h, const struct atl_store *store, const struct atl_project *project,
+		       struct atl_error *err)
+{
+	return atl_project_area(&h->dir, store, project, "tasks", err) &&
+	       atl_disk_lock(&h->lock, h->dir, "lock", ATL_LOCK_WAIT, err);
+}
+
+static bool read_head(struct held_head *h, const struct atl_store *store, const char *name, struct atl_error *err)
+{
+	atl_replace(&h->name, atl_strdup(name));
+	cJSON_Delete(atl_take(&h->head));
+	cJSON_Delete(atl_take(&h->newest));
+	if (!atl_json_load(&h->head, h->dir, name, err))
+		return err->errnum == ENOENT;
+	return read_version(&h->newest, store, atl_json_text(h->head, "fingerprint"), err);
+}
+
+static bool hold_head_of(struct held_head *h, const struct atl_store *store, const struct atl_project *project,
+			 const char *id, struct atl_error *err)
+{
+	ATL_AUTO(atl_list) names = { 0 };
+
+	if (!hold_heads(h, store, project, err) || !atl_read_names(&names, h->dir, err))
+		return false;
+	atl_each (name, &names)
+		if (atl_ends_with(*name, ".json") && read_head(h, store, *name, err) &&
+		    atl_streq(atl_json_text(h->newest, "id"), id))
+			return true;
+	return atl_fail(err, ATL_E_STATE, "the record of task %s is missing or damaged", id);
+}
+
+static const char *base_of_head(const struct held_head *h)
+{
+	return base_of(h->newest, atl_json_text(h->head, "fingerprint"));
+}
+
+/* The number is set aside before any version bears it, so that not even a crash lets it be used twice. */
+static bool issue_number(int64_t *out, const struct held_head *h, struct atl_error *err)
+{
+	int64_t issued = atl_json_int(h->head, "issued"), newest = atl_json_int(h->newest, "version");
+
+	*out = (issued > newest ? issued : newest) + 1;
+	if (!h->head)
+		return true;
+	atl_json_put_int(h->head, "issued", *out);
+	return atl_json_save(h->dir, h->name, h->head, err);
+}
+
 bool atl_task_lock(struct atl_task *out, bool *fresh, const struct atl_task *draft, const char *file,
 		   const struct atl_store *store, const struct atl_project *project, struct atl_error *err)
 {
 	ATL_AUTO(atl_task) previous = { 0 };
-	atl_autojson *head = NULL;
-	atl_autoclose int heads = -1, lock = -1;
+	ATL_AUTO(held_head) h = HELD_HEAD_INIT;
 	atl_autofree char *source = source_name(file, project);
 	struct atl_hex content = content_digest(draft);
 	/* A task made from options has no source but its content. */
 	atl_autofree char *name = head_name(source ? atl_sha256_hex(source, strlen(source)) : content);
-	int64_t order;
+	int64_t order, version;
 
 	if (draft->lists[ATL_COMMAND].len ? !*draft->lists[ATL_COMMAND].at[0] : !draft->agent) {
 		atl_error_set(err, ATL_E_INPUT, "%s has no command", file ? file : "the task");
 		return atl_next(err,
 				"Say what to run, as in \"command\": [\"make\", \"test\"] or \"agent\": \"claude\".");
 	}
-	if (!atl_project_area(&heads, store, project, "tasks", err) ||
-	    !atl_disk_lock(&lock, heads, "lock", ATL_LOCK_WAIT, err) ||
-	    (!atl_json_load(&head, heads, name, err) && err->errnum != ENOENT))
+	if (!atl_done_check(draft, file, err) || !hold_heads(&h, store, project, err) ||
+	    !read_head(&h, store, name, err))
 		return false;
-	*fresh = !atl_streq(atl_json_text(head, "content"), content.text);
-	if (head && !atl_task_load(*fresh ? &previous : out, store, atl_json_text(head, "fingerprint"), err))
-		return false;
+	const char *newest = atl_json_text(h.head, "fingerprint");
+
+	*fresh = !atl_streq(atl_json_text(h.head, "content"), content.text);
+	/* The same options are typed again for quite other work, so what one job was granted does not stick to them. */
 	if (!*fresh)
-		return true;
-	if (!atl_project_next_order(&order, store, project, err) || !write_version(out, draft, &previous, store, err) ||
-	    !record_version(out, &previous, store, err))
+		return atl_task_load(out, store, source ? newest : base_of_head(&h), err);
+	if ((h.head && !atl_task_load(&previous, store, newest, err)) ||
+	    !atl_project_next_order(&order, store, project, err) || !issue_number(&version, &h, err) ||
+	    !write_version(out, draft, &previous, version, store, err) || !record_version(out, &previous, store, err))
 		return false;
 	atl_autojson *next = atl_json_object();
 
@@ -286,10 +382,68 @@ bool atl_task_lock(struct atl_task *out, bool *fresh, const struct atl_task *dra
 	atl_json_put_text(next, "content", content.text);
 	atl_json_put_text(next, "fingerprint", out->fingerprint);
 	atl_json_put_int(next, "order", order);
-	if (!atl_json_save(heads, name, next, err))
+	if (!atl_json_save(h.dir, name, next, err))
 		return false;
 	atl_store_sign(store);
 	return true;
+}
+
+static bool add_grant(struct atl_task *task, const struct atl_ask *ask, struct atl_error *err)
+{
+	struct atl_host host;
+
+	if (atl_streq(ask->kind, "port"))
+		return atl_ports_add(&task->ports, ask->what, err);
+	if (atl_streq(ask->kind, "host"))
+		return !atl_host_parse(&host, ask->what) && !host.wildcard
+			       ? atl_hosts_admit(task, &host, err)
+			       : atl_fail(err, ATL_E_ASK, "%s is not one host", ask->what);
+	if (ask->what[0] != '/') {
+		atl_list_add_once(atl_streq(ask->kind, "read") ? &task->granted_read : &task->granted_change,
+				  ask->what);
+		return true;
+	}
+	atl_autofree char *mount = atl_path_absolute("/", ask->what);
+
+	atl_list_add_once(&task->lists[ATL_MOUNT], mount);
+	return true;
+}
+
+/* It edits the earlier file, since locking its content afresh would bring in the defaults of today's atl. */
+bool atl_task_widen(struct atl_task *out, const struct atl_store *store, const struct atl_project *project,
+		    const char *fingerprint, const struct atl_ask *ask, struct atl_error *err)
+{
+	ATL_AUTO(atl_task) wider = { 0 };
+	ATL_AUTO(held_head) h = HELD_HEAD_INIT;
+	atl_autojson *task = NULL;
+	int64_t version;
+
+	if (!atl_task_load(&wider, store, fingerprint, err) || !add_grant(&wider, ask, err) ||
+	    !read_version(&task, store, fingerprint, err) || !hold_head_of(&h, store, project, wider.id, err) ||
+	    !issue_number(&version, &h, err))
+		return false;
+	put_lineage(task, version, fingerprint);
+	atl_json_put_text(task, "base", base_of(task, fingerprint));
+	atl_json_put_list(task, atl_task_list_names[ATL_MOUNT], &wider.lists[ATL_MOUNT]);
+	put_network(atl_json_put(task, "network", atl_json_object()), &wider);
+	put_granted(atl_json_put(task, "granted", atl_json_object()), &wider);
+	return store_version(out, task, store, err);
+}
+
+bool atl_task_advance(const struct atl_store *store, const struct atl_project *project, const char *fingerprint,
+		      struct atl_error *err)
+{
+	ATL_AUTO(held_head) h = HELD_HEAD_INIT;
+	atl_autojson *task = NULL;
+
+	if (!read_version(&task, store, fingerprint, err) ||
+	    !hold_head_of(&h, store, project, atl_json_text(task, "id"), err))
+		return false;
+	if (!atl_streq(base_of(task, fingerprint), base_of_head(&h)) ||
+	    atl_json_int(task, "version") <= atl_json_int(h.newest, "version"))
+		return true;
+	atl_json_put_text(h.head, "fingerprint", fingerprint);
+	return atl_json_save(h.dir, h.name, h.head, err);
 }
 
 static void head_release(struct atl_task_head *head)

@@ -5,7 +5,13 @@
  *
  * A USE is {"use":"read"|"write"|"remove","path":ABSOLUTE}, with "shell":true if it comes from a command line;
  * {"use":"fetch","host":"HOST:PORT"}; or {"use":"web"}, where the host is not known. Those two may have a
- * "grant", which lets them pass if the task's tools list it. All else gives {"error":TEXT}.
+ * "grant", which lets them pass if the task's tools list it.
+ *
+ *   {"request":"ask","kind":KIND,"what":TEXT,"why":TEXT,"present":BOOL}  gives {"result":RESULT}
+ *
+ * That one goes to the services' `asked`, where a job has it. A path is absolute, as the job sees it, and `present`
+ * says that the job finds something there. RESULT is "noted", "allowed", "granted", "declined", "full", or "barred"
+ * with a "reason". All else gives {"error":TEXT}.
  */
 #ifndef ATL_AGENT_CHANNEL_H
 #define ATL_AGENT_CHANNEL_H
