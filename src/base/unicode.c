@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <utf8proc.h>
 
-#include "atl/base/text.h"
+#include "encoding.h"
 
 size_t atl_utf8_next(int32_t *out, const char *text, size_t len)
 {
@@ -98,26 +98,21 @@ bool atl_char_is_unsafe(int32_t c)
 	return category == UTF8PROC_CATEGORY_CF || category == UTF8PROC_CATEGORY_ZL || category == UTF8PROC_CATEGORY_ZP;
 }
 
-struct encoding {
-	size_t width;
-	bool big_endian;
-};
-
 /* The first character is a BOM or, in the files that atl reads, ASCII; either shows the width and the order. */
-static struct encoding sniff(const uint8_t *b, size_t len)
+static struct atl_encoding sniff(const uint8_t *b, size_t len)
 {
 	if (len >= 4 && !b[0] && !b[1])
-		return (struct encoding){ 4, true };
+		return (struct atl_encoding){ 4, true };
 	if (len >= 4 && !b[2] && !b[3])
-		return (struct encoding){ 4, false };
+		return (struct atl_encoding){ 4, false };
 	if (len >= 2 && (!b[0] || (b[0] == 0xfe && b[1] == 0xff)))
-		return (struct encoding){ 2, true };
+		return (struct atl_encoding){ 2, true };
 	if (len >= 2 && (!b[1] || (b[0] == 0xff && b[1] == 0xfe)))
-		return (struct encoding){ 2, false };
-	return (struct encoding){ 1, false };
+		return (struct atl_encoding){ 2, false };
+	return (struct atl_encoding){ 1, false };
 }
 
-static uint32_t unit_at(const uint8_t *b, struct encoding encoding)
+static uint32_t unit_at(const uint8_t *b, struct atl_encoding encoding)
 {
 	uint32_t unit = 0;
 
@@ -126,7 +121,7 @@ static uint32_t unit_at(const uint8_t *b, struct encoding encoding)
 	return unit;
 }
 
-static size_t next_char(int32_t *out, const uint8_t *b, size_t len, struct encoding encoding)
+size_t atl_encoding_next(int32_t *out, const uint8_t *b, size_t len, struct atl_encoding encoding)
 {
 	if (encoding.width == 1)
 		return atl_utf8_next(out, (const char *)b, len);
@@ -145,14 +140,14 @@ static size_t next_char(int32_t *out, const uint8_t *b, size_t len, struct encod
 bool atl_text_decode(struct atl_buf *out, const struct atl_buf *file, struct atl_error *err)
 {
 	const uint8_t *bytes = (const uint8_t *)atl_buf_text(file);
-	struct encoding encoding = sniff(bytes, file->len);
+	struct atl_encoding encoding = sniff(bytes, file->len);
 	int32_t previous = 0;
 	int line = 1;
 
 	atl_buf_reserve(out, file->len);
 	for (size_t at = 0; at < file->len;) {
 		int32_t c = 0;
-		size_t used = next_char(&c, bytes + at, file->len - at, encoding);
+		size_t used = atl_encoding_next(&c, bytes + at, file->len - at, encoding);
 		uint8_t encoded[4];
 
 		if (!used || !c) {
