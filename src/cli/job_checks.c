@@ -57,7 +57,7 @@ static void print_check(struct atl_cli *cli, const cJSON *check, bool fully)
 	if (*finding)
 		atl_put(cli, met ? ATL_DIM : ATL_PLAIN, " (%s)", finding);
 	atl_end_line(cli);
-	if (!met)
+	if (!met || (fully && atl_streq(atl_json_text(check, "kind"), "judge")))
 		print_output(cli, atl_json_text(check, "output"), fully ? SIZE_MAX : LINES_SHOWN);
 }
 

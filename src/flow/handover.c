@@ -4,7 +4,8 @@
 #include "atl/task/asks.h"
 #include "private.h"
 
-enum { MOST_ITEMS = 20, MOST_OUTPUT = 2000, MOST_LINE = 500 };
+/* The whole has to fit one argument or variable, for which Linux allows 128 KiB. */
+enum { MOST_CHECKS_TEXT = 48000, MOST_ITEMS = 20, MOST_OUTPUT = 2000, MOST_LINE = 500 };
 
 static void add_text(struct atl_buf *out, const char *text, size_t most)
 {
@@ -49,7 +50,7 @@ static void add_check(struct atl_buf *out, const cJSON *check)
 
 static void add_missed(struct atl_buf *out, const cJSON *checks)
 {
-	size_t count = 0;
+	size_t count = 0, unlisted = 0;
 
 	atl_json_each (check, checks) {
 		if (!atl_check_is(check, ATL_MISSED))
@@ -57,11 +58,13 @@ static void add_missed(struct atl_buf *out, const cJSON *checks)
 		if (!count++)
 			atl_buf_addf(out, "%sYour work was checked, and these checks were missed:\n",
 				     out->len ? "\n" : "");
-		if (count <= MOST_ITEMS)
+		if (count <= MOST_ITEMS && out->len < MOST_CHECKS_TEXT)
 			add_check(out, check);
+		else
+			unlisted++;
 	}
-	if (count > MOST_ITEMS)
-		atl_buf_addf(out, "- and %zu more\n", count - MOST_ITEMS);
+	if (unlisted)
+		atl_buf_addf(out, "- and %zu more\n", unlisted);
 	if (count)
 		atl_buf_adds(out, "Mend the work so that they are met. They are checked without your build output, and "
 				  "without any change outside the task.\n");
@@ -96,19 +99,10 @@ char *atl_handover(const struct atl_store *store, const struct atl_job *job, con
 	return out.len ? atl_buf_detach(&out) : NULL;
 }
 
-bool atl_handover_give(struct atl_plan *plan, const struct atl_job *job, const char *message, struct atl_error *err)
+void atl_handover_give(struct atl_plan *plan, const struct atl_job *job, const char *message)
 {
-	ATL_AUTO(atl_buf) notice = { 0 };
 	atl_autofree char *round = atl_format("%d", atl_job_round(job));
-	atl_autoclose int work = open(plan->work, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	atl_variable_set(&plan->env, "ATL_ROUND", round);
 	atl_variable_set(&plan->env, "ATL_NOTE", message ? message : "");
-	if (!atl_read_file(&notice, work, ATL_WORK_NOTICE, SIZE_MAX, err))
-		return false;
-	atl_buf_addf(&notice, "\nThis is round %s. The copy holds your work so far.\n%s", round,
-		     message ? message : "");
-	return atl_disk_remove(work, ATL_WORK_NOTICE, err) &&
-	       atl_disk_overwrite(work, ATL_WORK_NOTICE, notice.data, notice.len, err) &&
-	       atl_disk_chmod_at(work, ATL_WORK_NOTICE, 0444, err);
 }

@@ -94,8 +94,8 @@ void atl_round_sum_usage(struct atl_job *job);
 
 /* NULL if there is nothing to say. */
 char *atl_handover(const struct atl_store *store, const struct atl_job *job, const cJSON *checks, const char *note);
-/* Tells a program that is no known agent, by way of its variables and the notice. */
-bool atl_handover_give(struct atl_plan *plan, const struct atl_job *job, const char *message, struct atl_error *err);
+/* Tells a program that is no known agent, by way of its variables. */
+void atl_handover_give(struct atl_plan *plan, const struct atl_job *job, const char *message);
 
 /* checking.c: atl_check, for a caller who has the job's review lock. */
 

@@ -169,14 +169,13 @@ static bool begin_later(struct run *r, struct atl_error *err)
 	       atl_active_claim(&r->marker, r->store, job, err) && atl_job_open(&r->job_dir, r->store, job, err);
 }
 
-static bool hand_over(struct run *r, struct atl_error *err)
+static void hand_over(struct run *r)
 {
-	if (!r->is_later)
-		return true;
-	if (!r->outfit.agent)
-		return atl_handover_give(&r->plan, r->job, r->round->message, err);
-	atl_agent_continue(r->outfit.agent, r->job, r->round->message, atl_reads_less(r->job, r->request->task));
-	return true;
+	if (r->outfit.agent)
+		atl_agent_continue(r->outfit.agent, r->job, r->round->message,
+				   atl_reads_less(r->job, r->request->task));
+	else
+		atl_handover_give(&r->plan, r->job, r->round->message);
 }
 
 /* With mounts, the plan is made before the copy too, so that a bad one is refused before a long wait. */
@@ -189,12 +188,15 @@ static bool prepare(struct run *r, struct atl_error *err)
 	if (!(r->is_later ? begin_later(r, err) : begin_first(r, err)))
 		return false;
 	atl_replace(&job->project.subfolder, atl_strdup(job->subfolder ? job->subfolder : ""));
-	return atl_active_life_lock(&r->life, r->job_dir, ATL_LOCK_WAIT_EXISTING, err) &&
-	       atl_hard_lines_admit(task, r->store, &job->project, err) && choose_tier(r, err) &&
-	       make_folders(r, err) && atl_outfit_begin(&r->outfit, r->tier, err) &&
-	       (!task->lists[ATL_MOUNT].len || make_plan(r, err)) && make_copy(r, err) && make_plan(r, err) &&
-	       atl_caches_lend(r->store, job, task, &r->copy, err) && atl_furnish(&r->plan, task, &r->copy, err) &&
-	       hand_over(r, err) && atl_outfit_settle(&r->outfit, &r->plan, &r->copy, err);
+	if (!atl_active_life_lock(&r->life, r->job_dir, ATL_LOCK_WAIT_EXISTING, err) ||
+	    !atl_hard_lines_admit(task, r->store, &job->project, err) || !choose_tier(r, err) ||
+	    !make_folders(r, err) || !atl_outfit_begin(&r->outfit, r->tier, err) ||
+	    (task->lists[ATL_MOUNT].len && !make_plan(r, err)) || !make_copy(r, err) || !make_plan(r, err) ||
+	    !atl_caches_lend(r->store, job, task, &r->copy, err) || !atl_furnish(&r->plan, task, &r->copy, err))
+		return false;
+	if (r->is_later)
+		hand_over(r);
+	return atl_outfit_settle(&r->outfit, &r->plan, &r->copy, err);
 }
 
 static void abandon(struct run *r, const struct atl_error *why)

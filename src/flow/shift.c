@@ -34,6 +34,7 @@ static void add_spending(struct atl_round *round, const struct atl_ending *endin
 	round->spent.input_tokens += ending->spending.input_tokens;
 	round->spent.output_tokens += ending->spending.output_tokens;
 	round->spent.usd_micros += ending->spending.usd_micros;
+	round->spent.unpriced |= ending->spending.unpriced;
 	round->spent.steps += atl_json_int(usage, atl_json_bool(usage, "measured") ? "steps" : "hook_calls");
 }
 

@@ -12,13 +12,13 @@ def rounds(w, first, later, *options, **more):
 
 
 def test_it_goes_on_with_the_same_change_and_is_told_the_note_and_what_it_missed(w):
-    first = rounds(w, "echo one > a", 'echo two >> a; printf %s "$ATL_NOTE" > told; cp "$ATL_NOTICE" notice',
+    first = rounds(w, "echo one > a", 'echo two >> a; printf %s "$ATL_NOTE" > told',
                    "--check", "grep -q two a || { echo needs two; false; }", code=1)
     second = w.atl("resume", "--note", "-- add 'two' $(now)", "--json", code=125)
     assert second.json["error"]["code"] == "usage"
     second = w.atl("resume", "--note=-- add 'two' $(now)", "--keep", "--json")
     assert (second.job["id"], second.job["round"], second.job["state"]) == (first.job["id"], 2, "kept")
-    assert w.read("a") == "one\ntwo\n" and w.read("told") in w.read("notice")
+    assert w.read("a") == "one\ntwo\n"
     assert "-- add 'two' $(now)" in w.read("told") and "| needs two" in w.read("told")
     types = [entry["type"] for entry in w.entries()]
     assert types[1:-2] == ["job.opened", "job.finished", "review.finished", "job.resumed",
