@@ -8,12 +8,12 @@ static const struct {
 	bool ok;
 	const char *text;
 } results[] = {
-	{ "noted", true, "The owner will see this ask. Go on with what you can do without it." },
-	{ "allowed", true, "This job is allowed that already." },
-	{ "granted", true, "The owner has granted that. It takes effect when the job is resumed." },
-	{ "declined", false, "the owner has declined that" },
-	{ "full", false, "this job has too many asks, so this one is only counted" },
-	{ "barred", false, "that cannot be granted" },
+	{ "noted", true, "noted for the owner. Go on without it for now." },
+	{ "allowed", true, "already allowed." },
+	{ "granted", true, "granted, but it takes effect only when the job is resumed." },
+	{ "declined", false, "declined by the owner" },
+	{ "full", false, "only counted, since this job has too many open asks" },
+	{ "barred", false, "cannot be granted" },
 };
 
 /* Links are followed as the job sees them, which is what its own use of the path would do. */
@@ -77,16 +77,18 @@ static bool put_subject(cJSON *request, struct atl_cli *cli, const char *kind, c
 static bool report(struct atl_cli *cli, const cJSON *reply)
 {
 	const char *result = atl_json_text(reply, "result"), *reason = atl_json_text(reply, "reason");
+	const char *kind = cli->arguments.at[0], *what = cli->arguments.at[1];
 
 	for (size_t i = 0; i < ATL_COUNT(results); i++) {
 		if (!atl_streq(results[i].result, result))
 			continue;
 		atl_json_put_text(cli->result, "result", result);
 		if (results[i].ok) {
-			atl_say(cli, ATL_PLAIN, "%s", results[i].text);
+			atl_say(cli, ATL_PLAIN, "%s %s: %s", kind, what, results[i].text);
 			return true;
 		}
-		atl_error_set(&cli->err, ATL_E_ASK, "%s%s%s", results[i].text, *reason ? ": " : "", reason);
+		atl_error_set(&cli->err, ATL_E_ASK, "%s %s: %s%s%s", kind, what, results[i].text, *reason ? ": " : "",
+			      reason);
 		return atl_next(&cli->err, "Go on without it, and say so in your output. Do not work around it.");
 	}
 	atl_error_set(&cli->err, ATL_E_INPUT, "the ask was not taken: %s", atl_json_text(reply, "error"));

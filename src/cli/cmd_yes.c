@@ -65,10 +65,13 @@ static void advise(struct atl_cli *cli, const struct atl_job *job, const struct 
 		atl_say(cli, ATL_PLAIN, "Job %s may change it now.", id);
 		break;
 	case ATL_REACH_ON_RESUME:
-		atl_say(cli, ATL_YELLOW, "%s Once the job has ended, `atl resume %s` goes on with it.",
-			answer->problem ? "It could not be added to the copy."
-					: "The fence of a running job cannot follow that.",
-			id);
+		if (answer->problem)
+			atl_say(cli, ATL_YELLOW, "It could not be added to the copy of job %s.", id);
+		else
+			atl_say(cli, ATL_YELLOW,
+				"A fence that stands cannot open that. Once the job has ended, `atl resume %s` goes on "
+				"with it.",
+				id);
 		break;
 	case ATL_REACH_UNHEARD:
 		atl_say(cli, ATL_YELLOW, "Job %s has not got it yet. It moves to this version when it ends.", id);

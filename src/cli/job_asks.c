@@ -3,7 +3,7 @@
 
 #include "asks.h"
 
-enum { LINES_AFTER_RUN = 10, ANSWER_COLUMN = 57 };
+enum { LINES_AFTER_RUN = 10, ANSWER_COLUMN = 58 };
 
 char *atl_ask_subject(const char *kind, const char *what)
 {
@@ -131,16 +131,16 @@ static void describe(struct atl_buf *out, const struct attempt *attempt)
 	atl_autofree char *subject = atl_ask_subject(attempt->kind, attempt->what);
 
 	if (atl_streq(route, "agent")) {
-		atl_buf_addf(out, "asked:   %s (by the job)", subject);
+		atl_buf_addf(out, "asked:   %s", subject);
 		return;
 	}
 	if (atl_streq(route, "check")) {
-		atl_buf_addf(out, "held:    %s (by the scope check)", subject);
+		atl_buf_addf(out, "held:    %s (outside the task)", subject);
 		return;
 	}
 	atl_autofree char *routes = route ? atl_strdup(route) : atl_list_brief(&attempt->seen_by, attempt->seen_by.len);
 
-	atl_buf_addf(out, "refused: %s (%s", subject, routes);
+	atl_buf_addf(out, "refused: %s (seen by %s", subject, routes);
 	if (attempt->count > 1)
 		atl_buf_addf(out, ", %" PRId64 " times", attempt->count);
 	atl_buf_addc(out, ')');

@@ -66,8 +66,10 @@ static enum atl_reach bring_path(cJSON *row, struct atl_outfit *o, const struct 
 	}
 	if (atl_streq(ask->kind, "change"))
 		return kernel_protects(o->plan, path) ? ATL_REACH_ON_RESUME : ATL_REACH_KEEP;
-	if (!atl_copy_has(o->plan, path))
+	if (!atl_copy_has(o->plan, path)) {
+		atl_json_put_text(row, "problem", "it cannot be read, or is also a hidden file under another name");
 		return ATL_REACH_ON_RESUME;
+	}
 	return is_new && !joined ? ATL_REACH_OWN_FILE : ATL_REACH_NOW;
 }
 

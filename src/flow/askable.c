@@ -5,7 +5,8 @@
 
 /* The one bar that time may lift. */
 static const char missing[] = "there is no such file or folder";
-static const char closed[] = "it holds credentials, git's own files or atl's state";
+static const char secret[] = "it is a place for credentials";
+static const char unmountable[] = "no mount can open it";
 
 /* Hosts and ports. */
 
@@ -111,8 +112,12 @@ static const char *path_bar(const struct atl_grounds *g, const char *kind, const
 	atl_autofree char *home = atl_home();
 	atl_autofree char *absolute = atl_path_absolute(g->job->project.path, name);
 
-	if (has_git_part(name) || is_secret_place(absolute, home, false) || lies_in(absolute, g->store->path))
-		return closed;
+	if (has_git_part(name))
+		return "git's own files stay closed";
+	if (lies_in(absolute, g->store->path))
+		return "it is part of atl's state";
+	if (is_secret_place(absolute, home, false))
+		return secret;
 	if (strlen(name) > ATL_MOST_ASKED)
 		return "its path is too long";
 	if (!atl_utf8_valid(name, strlen(name)))
@@ -161,15 +166,16 @@ static bool can_mount(const struct atl_grounds *g, const char *real)
 }
 
 /* Only a running job's plan knows where the project's repositories lie. */
-static bool is_forbidden(const struct atl_grounds *g, const char *real)
+static const char *closure(const struct atl_grounds *g, const char *real)
 {
 	atl_autofree char *home = atl_home();
 
+	if (is_secret_place(real, home, true))
+		return secret;
 	for (size_t i = 0; g->plan && i < g->plan->never.len; i++)
-		if (!atl_streq(g->plan->never.at[i], g->job->project.path) && lies_in(real, g->plan->never.at[i]) &&
-		    !atl_path_below(g->job->project.path, g->plan->never.at[i]))
-			return true;
-	return is_secret_place(real, home, true);
+		if (lies_in(real, g->plan->never.at[i]) && !atl_path_below(g->job->project.path, g->plan->never.at[i]))
+			return unmountable;
+	return NULL;
 }
 
 static void settle_path(struct atl_wish *out, const struct atl_grounds *g, const char *name)
@@ -182,7 +188,8 @@ static void settle_path(struct atl_wish *out, const struct atl_grounds *g, const
 	bool exists = reachable && lstat(real, &st) == 0;
 
 	out->what = atl_format("%s%s", found, exists && S_ISDIR(st.st_mode) ? "/" : "");
-	out->barred = is_forbidden(g, real) ? closed : path_bar(g, out->kind, found);
+	out->barred = path_bar(g, out->kind, found);
+	out->barred = out->barred ? out->barred : closure(g, real);
 	if (out->barred)
 		return;
 	if (!exists && atl_streq(out->kind, "read"))
@@ -190,7 +197,7 @@ static void settle_path(struct atl_wish *out, const struct atl_grounds *g, const
 	else if (exists && !S_ISDIR(st.st_mode) && !S_ISREG(st.st_mode))
 		out->barred = "it is neither a folder nor a file";
 	else if (found[0] == '/' && !can_mount(g, real))
-		out->barred = "no mount can open it";
+		out->barred = unmountable;
 }
 
 bool atl_copy_has(const struct atl_plan *plan, const char *path)
@@ -263,7 +270,7 @@ static bool refuse(const struct atl_ask *ask, enum atl_code code, const char *wh
 	return code != ATL_E_HARD_LINE && atl_next(err, "Nothing has changed. `atl no %s` closes the ask.", ask->id);
 }
 
-/* A change to a link is a change to that link, and one to a folder's namesake would bring all the folder with it. */
+/* A grant for the job's file would cover all of a folder that the project has under that name. */
 static bool is_as_held(const struct atl_grounds *g, const struct atl_ask *ask, const char *name)
 {
 	atl_autofree char *absolute = atl_path_join(g->job->project.path, name);

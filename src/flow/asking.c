@@ -2,8 +2,8 @@
 #include "askable.h"
 #include "atl/task/hosts.h"
 
-/* Each of the three routes has this much room, so that a flood on one leaves the others free. */
-enum { MOST_NAMES = 50, MOST_WHY = 300 };
+/* Each of the three routes has room for this many open asks, so that a flood on one leaves the others free. */
+enum { MOST_NAMES = 50, MOST_EVER = 1000, MOST_WHY = 300 };
 
 /* A job's asks, under their lock. */
 struct book {
@@ -48,10 +48,10 @@ static bool has_room(const struct atl_asks *asks, const char *seen_by)
 
 	atl_each (ask, asks) {
 		all += ask->names.len;
-		if (route_of(ask->seen_by) == route_of(seen_by) && ask->state != ATL_ASK_GRANTED)
+		if (route_of(ask->seen_by) == route_of(seen_by) && ask->state == ATL_ASK_OPEN)
 			names += ask->names.len;
 	}
-	return names < MOST_NAMES && all < 20 * (size_t)MOST_NAMES;
+	return names < MOST_NAMES && all < MOST_EVER;
 }
 
 /* A grant ignores Unicode form. A no ignores letter case too, as every denial does. */
