@@ -81,17 +81,47 @@ static bool finish_noted(struct sitting *s, struct atl_error *err)
 	       (!entry || carry_out(s, ask, yes, entry, atl_json_text(note, "time"), err));
 }
 
+/* What a yes leaves held, though it is new and crosses no hard line, stands where the user has a file. */
+static bool shadows(const struct atl_delta *delta)
+{
+	return delta && delta->outside && !delta->barred && delta->old.type == ATL_ABSENT &&
+	       atl_side_has_content(&delta->new);
+}
+
+static bool restate_granted(struct sitting *s, struct atl_error *err)
+{
+	ATL_AUTO(atl_change) change = { 0 };
+	bool loaded = false;
+
+	atl_each (ask, &s->asks) {
+		if (ask->state != ATL_ASK_GRANTED || !atl_streq(ask->kind, "change"))
+			continue;
+		if (!loaded && !atl_job_change(&change, s->store, s->job, err))
+			return false;
+		loaded = true;
+		if (!shadows(atl_change_find(&change, ask->what)) || atl_restate(s->store, s->job, ask->what, err))
+			continue;
+		if (atl_code_exit(err->code) == ATL_EXIT_FAILED)
+			return false;
+		atl_tell(s->store->observer, ATL_EVENT_WARNING, "the change to %s stays held: %s", ask->what,
+			 err->message);
+	}
+	return true;
+}
+
 static bool move_job(struct sitting *s, struct atl_error *err)
 {
 	struct atl_job *job = s->job;
 	const char *newest = atl_asks_newest(&s->asks, job->fingerprint);
+	struct atl_error gone;
 
 	if (!atl_streq(newest, job->fingerprint)) {
 		atl_replace(&job->fingerprint, atl_strdup(newest));
 		if (!atl_job_save(s->store, job, err))
 			return false;
 	}
-	return atl_disk_remove(s->notes, s->note, err);
+	return (job->state == ATL_DROPPED || !atl_job_has_content(job, &gone) || restate_granted(s, err)) &&
+	       atl_disk_remove(s->notes, s->note, err);
 }
 
 /* The record of a job that has a marker is its supervisor's to write, so the note waits for that one's take-up. */
