@@ -139,15 +139,17 @@ static const char *protected_by(const struct atl_judge *judge, struct atl_use us
 		if (atl_path_below(path, *protected) && !standing.granted_change)
 			return path;
 		if (use.kind == ATL_USE_REMOVE && atl_path_below(*protected, path) &&
-		    !atl_rules_judge(&judge->rules, *protected, true).granted_change)
+		    !atl_rules_judge(&judge->rules, *protected, false).granted_change)
 			return *protected;
 	}
 	return NULL;
 }
 
-static bool refuse_across_line(struct atl_ruling *out, const char *kind, const char *path, const char *objection)
+/* The line's reason is the owner's own, and would go to the model's provider from here. */
+static bool refuse_across_line(struct atl_ruling *out, const char *kind, const char *path)
 {
-	return atl_refuse(out, kind, path, "%s: %s. This cannot be granted. Do not work around it.", path, objection);
+	return atl_refuse(out, kind, path,
+			  "%s is behind a hard line: you may never %s it. Do not ask, or work around it.", path, kind);
 }
 
 static bool judge_change(struct atl_ruling *out, const struct atl_judge *judge, struct atl_use use, const char *path,
@@ -163,7 +165,7 @@ static bool judge_change(struct atl_ruling *out, const struct atl_judge *judge, 
 	atl_autofree char *objection = atl_hard_lines_objection(judge->task, "change", protected ? protected : path);
 
 	if (objection && !is_build_output(judge, path, is_dir))
-		return refuse_across_line(out, "change", protected ? protected : path, objection);
+		return refuse_across_line(out, "change", protected ? protected : path);
 	if (protected)
 		return atl_refuse(out, "change", protected,
 				  "%s is protected: you may read it, but not change it. " ATL_JUDGE_ADVICE, protected);
@@ -215,12 +217,12 @@ bool atl_judge_in_copy(struct atl_ruling *out, const struct atl_judge *judge, st
 	atl_autofree char *objection = hidden ? atl_hard_lines_objection(judge->task, "read", hidden) : NULL;
 
 	if (objection)
-		return refuse_across_line(out, kind, hidden, objection);
+		return refuse_across_line(out, kind, hidden);
 	/* A yes may name a new file in a hidden folder, and then that folder has to be made. */
-	struct atl_standing standing = atl_rules_judge(&judge->rules, path, true);
-
-	if (use.kind == ATL_USE_WRITE &&
-	    (standing.way_to_change || (standing.granted_change && !type_at(judge->original, path))))
+	if (use.kind == ATL_USE_WRITE && !type_at(judge->original, path) &&
+	    atl_rules_judge(&judge->rules, path, false).granted_change)
+		return false;
+	if (use.kind == ATL_USE_WRITE && hidden && atl_rules_judge(&judge->rules, path, true).way_to_change)
 		return false;
 	if (hidden)
 		return atl_refuse(out, kind, hidden,

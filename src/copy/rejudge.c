@@ -19,13 +19,15 @@ static bool is_answerable(const char *why)
 
 static bool is_granted(const struct atl_rules *rules, const char *path)
 {
-	atl_autofree char *level = atl_text_normal(path);
+	atl_autofree char *normal = atl_text_normal(path);
+	atl_autofree char *level = atl_format("%s/", normal);
 
-	for (char *slash = level; slash;) {
+	if (atl_search(&rules->granted_change, &normal, atl_by_text))
+		return true;
+	for (char *slash; (slash = strrchr(level, '/')); *slash = '\0') {
+		slash[1] = '\0';
 		if (atl_search(&rules->granted_change, &level, atl_by_text))
 			return true;
-		if ((slash = strrchr(level, '/')))
-			*slash = '\0';
 	}
 	return false;
 }

@@ -3,7 +3,7 @@
 
 #include "private.h"
 
-enum { NAMES_SHOWN = 4 };
+enum { NAMES_SHOWN = 4, MOST_CLOSED_IN_MOUNTS = 200 };
 
 static void pass_variable(struct atl_list *env, const char *name)
 {
@@ -155,6 +155,60 @@ static bool set_network(struct atl_plan *plan, const struct atl_task *task, cons
 	return true;
 }
 
+static void drop_within(struct atl_list *folders, const char *path)
+{
+	struct atl_list left = { 0 };
+
+	atl_each (folder, folders)
+		if (!atl_path_below(*folder, path))
+			atl_list_add(&left, *folder);
+	atl_list_release(folders);
+	*folders = left;
+}
+
+/* Whether or not it exists yet. A readable folder further down would otherwise win, being the longer path. */
+static void close_for_good(struct atl_plan *plan, const char *path)
+{
+	atl_list_add_once(&plan->never, path);
+	atl_list_add_once(&plan->closed, path);
+	drop_within(&plan->system, path);
+	drop_within(&plan->mounts, path);
+}
+
+static void close_lines(struct atl_plan *plan, const struct atl_task *task)
+{
+	atl_each (path, &task->lines.paths) {
+		atl_autofree char *above = atl_path_parent(*path);
+
+		close_for_good(plan, *path);
+		/* A repository around it may have it in its history. */
+		for (; above[1]; atl_replace(&above, atl_path_parent(above))) {
+			atl_autofree char *git = atl_path_join(above, ".git");
+
+			atl_plan_forbid(plan, git);
+		}
+	}
+}
+
+static bool close_lines_in_mounts(struct atl_plan *plan, const struct atl_task *task, struct atl_error *err)
+{
+	ATL_AUTO(atl_list) found = { 0 };
+
+	atl_each (mount, &plan->named) {
+		if (!atl_hard_lines_find_closed(&found, task, *mount, &plan->closed, err))
+			return false;
+		if (found.len <= MOST_CLOSED_IN_MOUNTS)
+			continue;
+		atl_error_set(err, ATL_E_HARD_LINE,
+			      "cannot mount %s: hard lines close more than %d paths in it, such as %s", *mount,
+			      MOST_CLOSED_IN_MOUNTS, found.at[found.len - 1]);
+		return atl_next(err, "Mount just the folder that the job needs.");
+	}
+	atl_each (path, &found)
+		close_for_good(plan, *path);
+	return true;
+}
+
 bool atl_plan_for(struct atl_plan *out, enum atl_tier tier, const struct atl_store *store, const struct atl_job *job,
 		  const struct atl_task *task, const struct atl_copy_report *copy, const struct atl_net *net,
 		  struct atl_error *err)
@@ -164,10 +218,15 @@ bool atl_plan_for(struct atl_plan *out, enum atl_tier tier, const struct atl_sto
 	atl_each (git_dir, &copy->git_dirs)
 		if (!atl_path_below(*git_dir, job->project.path))
 			atl_plan_forbid(out, *git_dir);
+	close_lines(out, task);
+	if (!atl_hard_lines_check_mounts(task, err))
+		return false;
 	atl_each (mount, &task->lists[ATL_MOUNT])
 		if (!atl_plan_mount(out, *mount, err))
 			return false;
 	/* A plan from before the copy serves only to refuse a bad mount early. */
+	if (copy->method && !close_lines_in_mounts(out, task, err))
+		return false;
 	if (copy->method)
 		atl_toolchains_open(out, &copy->virtualenvs);
 	atl_replace(&out->cwd, atl_path_join(out->tree, job->project.subfolder));

@@ -10,12 +10,8 @@ static enum atl_pattern_style style_of(enum atl_task_list list)
 
 static void add_granted(struct atl_list *out, const struct atl_list *paths)
 {
-	atl_each (path, paths) {
-		atl_autofree char *bare = atl_strndup(*path, strlen(*path) - atl_ends_with(*path, "/"));
-
-		if (atl_path_is_clean(bare))
-			atl_list_take(out, atl_text_normal(bare));
-	}
+	atl_each (path, paths)
+		atl_list_take(out, atl_text_normal(*path));
 	atl_sort(out, atl_by_text);
 }
 
@@ -72,6 +68,14 @@ static bool is_exception(const struct atl_rules *rules, const char *folded, bool
 	return match && match->dir_only == is_dir;
 }
 
+/* A folder is granted with a slash at its end. What was shown to the owner as a file opens no folder of that name. */
+static bool is_named(const struct atl_list *paths, const char *path, bool is_dir)
+{
+	atl_autofree char *as_folder = atl_format("%s/", path);
+
+	return atl_search(paths, &as_folder, atl_by_text) || (!is_dir && atl_search(paths, &path, atl_by_text));
+}
+
 static bool leads_to_any(const struct atl_list *paths, const char *folder)
 {
 	struct atl_range below = atl_range_below(paths, folder);
@@ -82,11 +86,11 @@ static bool leads_to_any(const struct atl_list *paths, const char *folder)
 /* Within a granted folder the defaults go on hiding, since whoever said yes did not have those files in mind. */
 static void apply_grants(struct atl_standing *own, const struct atl_rules *rules, const char *normal, bool is_dir)
 {
-	own->named = atl_search(&rules->granted, &normal, atl_by_text);
+	own->named = is_named(&rules->granted, normal, is_dir);
 	own->way = is_dir && leads_to_any(&rules->granted, normal);
 	own->way_to_change = is_dir && leads_to_any(&rules->granted_change, normal);
 	own->granted |= own->named;
-	own->granted_change |= atl_search(&rules->granted_change, &normal, atl_by_text) != NULL;
+	own->granted_change |= is_named(&rules->granted_change, normal, is_dir);
 	if (!own->granted)
 		return;
 	own->unveiled |= own->hidden || (own->named && own->by_default);

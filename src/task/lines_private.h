@@ -1,0 +1,24 @@
+/*
+ * What the files on hard lines share. Loading leaves in lines->stored the "project" and the "lines", and gives each
+ * line on paths its "patterns" in the project, its "paths" outside it, and "whole" if it holds all of the project.
+ */
+#ifndef ATL_TASK_LINES_PRIVATE_H
+#define ATL_TASK_LINES_PRIVATE_H
+
+#include "private.h"
+
+/* lines_input.c: a line's one spelling, from what was typed. */
+bool atl_line_from_typed(char **out, enum atl_line_kind kind, const char *typed, struct atl_error *err);
+bool atl_line_check_text(const char *text, const char *name, struct atl_error *err);
+
+/* lines_reach.c: what the lines on paths come to in one project. */
+void atl_lines_reach(struct atl_hard_lines *lines, cJSON *stored, const char *project);
+/* A line's pattern as it is matched: at any depth, even if it has a slash within. */
+char *atl_line_pattern(const cJSON *line);
+/* The part of an absolute path that never-read patterns are tried on: what lies below the home, or a top folder. */
+char *atl_lines_own_part(const char *path);
+
+/* lines.c */
+char *atl_line_objection(const cJSON *line, const char *doing);
+
+#endif
