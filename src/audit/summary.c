@@ -98,6 +98,8 @@ static char *line_changed(const cJSON *body)
 {
 	atl_autofree char *what = wish(body);
 
+	if (!*atl_json_text(body, "id"))
+		return atl_strdup(atl_json_text(body, "action"));
 	return atl_format("%s %s: %s", atl_json_text(body, "action"), atl_json_text(body, "id"), what);
 }
 

@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "job_text.h"
+#include "layout.h"
 
 enum form { FOR_TERMINAL, AS_PATCH, AS_STAT };
 
@@ -133,23 +133,18 @@ static void report(struct differ *d)
 		d->removed, d->change.digest.text);
 }
 
-static bool say_checks(struct differ *d, const struct atl_job *job)
+/* The scope check counts as one of them. */
+static void say_checks(const struct differ *d, const struct atl_job *job)
 {
-	ATL_AUTO(atl_task) task = { 0 };
-	struct atl_cli *cli = d->cli;
-
-	if (!atl_task_load(&task, &cli->store, job->fingerprint, &cli->err))
-		return false;
-	atl_autojson *checks = atl_job_checks(&cli->store, job, &task, &d->change);
+	atl_autojson *checks = atl_checks_for(&d->cli->store, job, &d->change);
 	struct atl_score score = atl_checks_score(checks);
-	atl_autofree char *text = atl_score_text(score);
+	size_t all = (size_t)cJSON_GetArraySize(checks), met = score.met + score.in_scope;
 
-	if (!score.missed && !score.open && score.in_scope)
-		atl_say(cli, ATL_GREEN, "checks: %s", text);
-	else
-		atl_say(cli, score.missed || !score.in_scope ? ATL_RED : ATL_YELLOW, "checks: %s; see `atl show %s`",
-			text, job->id.text);
-	return true;
+	if (met < all)
+		atl_say(d->cli, met + score.open < all ? ATL_RED : ATL_YELLOW,
+			"checks: %zu of %zu met; see `atl show %s`", met, all, job->id.text);
+	else if (all)
+		atl_say(d->cli, ATL_GREEN, "checks: %s", all > 1 ? "all met" : "every change is within the task");
 }
 
 static bool run(struct atl_cli *cli)
@@ -170,7 +165,9 @@ static bool run(struct atl_cli *cli)
 		if (atl_delta_is_chosen(delta, &d.paths, atl_flag(cli, "--ignored")) && !show(&d, delta))
 			return false;
 	report(&d);
-	return d.form == AS_PATCH || !isatty(STDOUT_FILENO) || say_checks(&d, &job);
+	if (d.form != AS_PATCH && isatty(STDOUT_FILENO))
+		say_checks(&d, &job);
+	return true;
 }
 
 static const struct atl_option options[] = {

@@ -6,11 +6,13 @@ static size_t count_missed(const struct atl_store *store, const struct atl_job *
 	ATL_AUTO(atl_change) change = { 0 };
 	struct atl_error ignored;
 
-	if (job->state == ATL_RUNNING || !atl_task_has_checks(task) || !atl_job_change(&change, store, job, &ignored))
+	if (job->state == ATL_RUNNING || (job->state == ATL_EMPTY && !atl_task_has_checks(task)) ||
+	    !atl_job_change(&change, store, job, &ignored))
 		return 0;
 	atl_autojson *checks = atl_job_checks(store, job, task, &change);
+	struct atl_score score = atl_checks_score(checks);
 
-	return atl_checks_score(checks).missed;
+	return score.missed + !score.in_scope;
 }
 
 static size_t count_open_asks(const struct atl_store *store, const struct atl_job *job)

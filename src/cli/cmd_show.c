@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
-#include "cli.h"
+#include "atl/flow/watch.h"
+#include "job_text.h"
 
 static void print_field(struct atl_cli *cli, const char *label, const char *text)
 {
@@ -9,6 +10,13 @@ static void print_field(struct atl_cli *cli, const char *label, const char *text
 	atl_put(cli, ATL_DIM, "%-10s ", label);
 	atl_put(cli, ATL_PLAIN, "%s", text);
 	atl_end_line(cli);
+}
+
+static void print_list(struct atl_cli *cli, const char *label, const struct atl_list *names)
+{
+	atl_autofree char *all = atl_list_brief(names, names->len);
+
+	print_field(cli, label, all);
 }
 
 static void print_names(struct atl_cli *cli, const char *label, const cJSON *copy, const char *key)
@@ -20,13 +28,12 @@ static void print_names(struct atl_cli *cli, const char *label, const cJSON *cop
 	if (atl_json_int(copy, count_key) > (int64_t)names.len)
 		atl_list_take(&names,
 			      atl_format("and %" PRId64 " more", atl_json_int(copy, count_key) - (int64_t)names.len));
-	atl_autofree char *all = atl_list_brief(&names, names.len);
-
-	print_field(cli, label, all);
+	print_list(cli, label, &names);
 }
 
 static void print_task(struct atl_cli *cli, const struct atl_task *task)
 {
+	ATL_AUTO(atl_list) grants = { 0 };
 	atl_autofree char *command = atl_shell_line(&task->lists[ATL_COMMAND]);
 	atl_autofree char *id =
 		atl_format("%s v%" PRId64 ", fingerprint %.16s", task->id, task->version, task->fingerprint);
@@ -36,6 +43,77 @@ static void print_task(struct atl_cli *cli, const struct atl_task *task)
 	print_field(cli, "Agent", task->agent);
 	print_field(cli, "Command", command);
 	print_field(cli, "Task", id);
+	atl_task_grants(&grants, task);
+	print_list(cli, "Granted", &grants);
+	print_list(cli, "Hosts", &task->hosts);
+}
+
+static void print_rounds(struct atl_cli *cli, const struct atl_job *job)
+{
+	int number = 0;
+
+	atl_json_each (round, job->rounds) {
+		ATL_AUTO(atl_buf) text = { 0 };
+		atl_autofree char *label = atl_format("Round %d", ++number);
+		atl_autofree char *ending = atl_ending_summary(round);
+		size_t missed = atl_checks_score(atl_json_get(atl_json_get(round, "review"), "checks")).missed;
+		const char *note = atl_json_text(round, "note");
+
+		atl_buf_addf(&text, "%s after %s", ending, atl_duration_text(atl_json_int(round, "elapsed_ms")).text);
+		if (missed)
+			atl_buf_addf(&text, ", %zu check%s missed", missed, atl_plural(missed));
+		atl_buf_addf(&text, "; sent back%s%s", *note ? ": " : "", note);
+		print_field(cli, label, text.data);
+	}
+}
+
+static void print_outcome(struct atl_cli *cli, const struct atl_job *job)
+{
+	atl_autofree char *label = job->rounds ? atl_format("Round %d", atl_job_round(job)) : atl_strdup("Outcome");
+	atl_autofree char *outcome = atl_outcome_text(job);
+	atl_autofree char *timed = atl_format("%s after %s", outcome, atl_duration_text(job->elapsed_ms).text);
+
+	print_rounds(cli, job);
+	if (job->state != ATL_RUNNING)
+		print_field(cli, label, job->elapsed_ms ? timed : outcome);
+	else if (job->rounds)
+		print_field(cli, label, "under way");
+}
+
+static void print_copy(struct atl_cli *cli, const struct atl_job *job)
+{
+	int64_t files = atl_json_int(job->copy, "files");
+	atl_autofree char *text = atl_format("%s; %" PRId64 " file%s by %s", atl_json_text(job->fence, "tier"), files,
+					     atl_plural((uint64_t)files), atl_json_text(job->copy, "method"));
+
+	print_field(cli, "Fence", text);
+	print_names(cli, "Hidden", job->copy, "hidden");
+	print_names(cli, "Not copied", job->copy, "unreadable");
+}
+
+static void print_next(struct atl_cli *cli, const struct atl_job *job, const struct atl_change *change,
+		       const cJSON *checks)
+{
+	atl_autojson *next = atl_job_next(job, change, checks);
+	int widest = 0;
+
+	if (job->state == ATL_RUNNING || atl_review_is_locked(&cli->store, job)) {
+		atl_end_line(cli);
+		atl_say(cli, ATL_PLAIN, "`atl watch %s` follows it.", job->id.text);
+		return;
+	}
+	if (!next->child)
+		return;
+	atl_end_line(cli);
+	atl_say(cli, ATL_BOLD, "Next:");
+	atl_json_each (way, next)
+		if ((int)strlen(atl_json_text(way, "command")) > widest)
+			widest = (int)strlen(atl_json_text(way, "command"));
+	atl_json_each (way, next) {
+		atl_put(cli, ATL_CYAN, "  %-*s  ", widest, atl_json_text(way, "command"));
+		atl_put(cli, ATL_DIM, "%s", atl_json_text(way, "text"));
+		atl_end_line(cli);
+	}
 }
 
 static bool run(struct atl_cli *cli)
@@ -50,25 +128,31 @@ static bool run(struct atl_cli *cli)
 	if (!atl_task_load(&task, &cli->store, job.fingerprint, &cli->err) ||
 	    (job.state != ATL_RUNNING && !atl_job_change(&change, &cli->store, &job, &cli->err)))
 		return false;
-	atl_autofree char *outcome = atl_outcome_text(&job);
 	atl_autofree char *project = atl_path_pretty(job.project.path);
+	atl_autojson *checks = atl_job_checks(&cli->store, &job, &task, job.state == ATL_RUNNING ? NULL : &change);
+	size_t listed = atl_change_tally(&change).listed;
 
 	atl_say(cli, ATL_BOLD, "Job %s is %s", job.id.text, atl_job_state_name(job.state));
-	print_field(cli, "Outcome", job.state == ATL_RUNNING ? NULL : outcome);
-	print_field(cli, "Project", project);
-	print_field(cli, "Started", job.started);
 	print_task(cli, &task);
-	print_field(cli, "Fence", atl_json_text(job.fence, "tier"));
-	print_field(cli, "Copy", atl_json_text(job.copy, "method"));
-	print_names(cli, "Hidden", job.copy, "hidden");
-	print_names(cli, "Not copied", job.copy, "unreadable");
+	print_field(cli, "Project", project);
+	print_copy(cli, &job);
+	print_field(cli, job.rounds ? "Resumed" : "Started", job.started);
+	print_outcome(cli, &job);
 	print_field(cli, "Digest", job.digest);
-	if (atl_flag(cli, "--limits"))
-		atl_print_limits(cli, atl_json_get(job.fence, "limits"));
-	if (change.deltas.len || change.left_out.len)
+	if (atl_flag(cli, "--limits")) {
 		atl_end_line(cli);
-	atl_print_change(cli, &change, SIZE_MAX);
+		atl_say(cli, ATL_BOLD, "Limits, and what held each:");
+		atl_print_limits(cli, atl_json_get(job.fence, "limits"));
+	}
+	if (change.deltas.len || change.left_out.len) {
+		atl_end_line(cli);
+		atl_say(cli, ATL_BOLD, "Changes: %zu", listed);
+		atl_print_change(cli, &change, SIZE_MAX);
+	}
+	atl_end_line(cli);
+	atl_print_checks(cli, checks, true);
 	atl_print_services(cli, &job);
+	print_next(cli, &job, &change, checks);
 	return true;
 }
 
@@ -83,7 +167,7 @@ const struct atl_command atl_cmd_show = {
 	.traits = ATL_NEEDS_STATE | ATL_NEEDS_PROJECT | ATL_TAKES_JOB,
 	.most_arguments = 1,
 	.usage = "[JOB]",
-	.summary = "Sum up a job: its task, outcome and changes",
+	.summary = "Sum up a job: its task, changes, checks and asks",
 	.details = "JOB is an id or its beginning. Left out, it is the project's newest job.",
 	.example = "atl show 3fa9",
 	.options = options,

@@ -223,23 +223,6 @@ void atl_print_limits(struct atl_cli *cli, const cJSON *limits)
 	}
 }
 
-char *atl_score_text(struct atl_score score)
-{
-	struct atl_buf text = { 0 };
-	size_t all = score.met + score.missed + score.open;
-
-	if (all)
-		atl_buf_addf(&text, "%zu of %zu met", score.met, all);
-	if (score.missed)
-		atl_buf_addf(&text, ", %zu missed", score.missed);
-	if (score.open)
-		atl_buf_addf(&text, ", %zu open", score.open);
-	if (!all || !score.in_scope)
-		atl_buf_addf(&text, "%s%s", all ? ", " : "",
-			     score.in_scope ? "within the task" : "some changes outside the task");
-	return atl_buf_detach(&text);
-}
-
 char *atl_short_title(const struct atl_task *task)
 {
 	atl_autofree char *title = atl_task_title(task);

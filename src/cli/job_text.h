@@ -8,7 +8,5 @@
 char *atl_job_columns(const struct atl_job *job);
 /* The paths that a yes has added, as in "read .env". */
 void atl_task_grants(struct atl_list *out, const struct atl_task *task);
-/* As in "2 of 3 met, 1 missed". */
-char *atl_score_text(struct atl_score score);
 
 #endif

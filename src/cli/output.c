@@ -267,7 +267,7 @@ int atl_conclude_output(struct atl_cli *cli, bool ok)
 	/* Where the code is the command's own, the job's summary has said it all. */
 	if (cli->json)
 		print_json(cli, ok);
-	else if (!ok && !cli->exit)
+	else if (!ok && (!cli->exit || cli->explain))
 		print_error(cli);
 	if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE)
 		return code;

@@ -241,15 +241,19 @@ static void add_decisions(const struct mapper *m, int64_t from, int64_t before)
 	}
 }
 
+/* A judge item's reason is the reviewer's own words. */
 static char *where_and_why(const cJSON *check)
 {
 	ATL_AUTO(atl_buf) text = { 0 };
-	const char *detail = atl_json_text(check, "detail");
+	const char *file = atl_json_text(check, "file"), *reason = atl_json_text(check, "output");
+	const char *why =
+		atl_streq(atl_json_text(check, "kind"), "judge") && *reason ? reason : atl_json_text(check, "detail");
 
-	atl_buf_adds(&text, atl_json_text(check, "file"));
 	if (atl_json_int(check, "line"))
-		atl_buf_addf(&text, ":%" PRId64, atl_json_int(check, "line"));
-	atl_buf_addf(&text, "%s%s", text.len && *detail ? ": " : "", detail);
+		atl_buf_addf(&text, "%s:%" PRId64, file, atl_json_int(check, "line"));
+	else if (!atl_starts_with(atl_json_text(check, "text"), file))
+		atl_buf_adds(&text, file);
+	atl_buf_addf(&text, "%s%s", text.len && *why ? ": " : "", why);
 	return atl_buf_detach(&text);
 }
 
@@ -280,13 +284,10 @@ static void add_checks(const struct mapper *m, const cJSON *checks, const cJSON 
 		put_duration(add_step(m, REVIEWER, "setup", 0, "running", "%s", doing), doing_ms);
 	atl_json_each (check, checks) {
 		const char *text = atl_json_text(check, "text");
-		bool scope = atl_streq(atl_json_text(check, "kind"), "scope");
 		bool waits =
 			unsettled && (!review || (atl_check_is(check, ATL_OPEN) && !*atl_json_text(check, "detail")));
 		bool running = waits && atl_streq(text, doing);
 
-		if (scope && unsettled)
-			continue;
 		cJSON *step = add_step(m, REVIEWER, "check", number++,
 				       running ? "running"
 				       : waits ? "pending"
@@ -350,7 +351,7 @@ static void add_next(cJSON *next, const struct atl_job *job, const char *command
 static bool lacks_checking(const cJSON *checks)
 {
 	atl_json_each (check, checks)
-		if (atl_check_is(check, ATL_OPEN) && !atl_streq(atl_json_text(check, "kind"), "judge"))
+		if (atl_json_bool(check, "unchecked"))
 			return true;
 	return false;
 }
@@ -368,7 +369,7 @@ cJSON *atl_job_next(const struct atl_job *job, const struct atl_change *change, 
 	if (waits)
 		add_next(next, job, "diff", "", "read the change");
 	if (unfinished)
-		add_next(next, job, "resume", " --note TEXT", "send it back");
+		add_next(next, job, "resume", "", "send it back for more work");
 	else if (lacks_checking(checks))
 		add_next(next, job, "check", "", "go down the done list");
 	else if (score.open)
@@ -454,25 +455,19 @@ static void add_station(cJSON *list, enum station station, const char *state, ch
 	free(text);
 }
 
+/* The scope check counts as one of them. */
 static void add_reviewer_station(cJSON *list, const struct mapper *m)
 {
 	struct atl_score score = atl_checks_score(m->checks);
-	size_t all = score.met + score.missed + score.open;
+	size_t all = score.met + score.missed + score.open + 1, met = score.met + score.in_scope;
+	const char *verdict = met == all ? "met" : score.missed || !score.in_scope ? "missed" : "open";
 
 	if (m->job->state == ATL_RUNNING)
-		add_station(list, REVIEWER, "pending",
-			    all ? atl_format("%zu check%s", all, atl_plural(all)) : atl_strdup("scope only"), UNTIMED);
+		add_station(list, REVIEWER, "pending", atl_format("%zu check%s", all, atl_plural(all)), UNTIMED);
 	else if (m->checking)
 		add_station(list, REVIEWER, "running", atl_strdup("checking"), m->review_ms);
 	else
-		add_station(list, REVIEWER,
-			    score.missed || !score.in_scope ? "missed"
-			    : score.open		    ? "open"
-							    : "met",
-			    all && (score.in_scope || score.met < all)
-				    ? atl_format("%zu of %zu met", score.met, all)
-				    : atl_strdup(score.in_scope ? "in scope" : "out of scope"),
-			    m->review_ms);
+		add_station(list, REVIEWER, verdict, atl_format("%zu of %zu met", met, all), m->review_ms);
 }
 
 static void put_stations(cJSON *map, const struct mapper *m, bool yours)
