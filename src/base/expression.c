@@ -79,7 +79,8 @@ static int32_t take_char(struct parser *p)
 {
 	int32_t c = 0;
 
-	p->at += atl_utf8_next(&c, p->at, strnlen(p->at, 4));
+	if (*p->at)
+		p->at += atl_utf8_next(&c, p->at, strnlen(p->at, 4));
 	return c;
 }
 

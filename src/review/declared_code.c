@@ -271,12 +271,17 @@ static const struct token *read_gradle_dependency(struct atl_declared *d, const 
 	ATL_AUTO(atl_buf) name = { 0 };
 	bool is_argument = is_sign(t - 1, "(,") || (t[-1].type == WORD && t[-1].line == t->line);
 
-	if (is_word(t, "exclude") || is_word(t, "because") || is_word(t, "project"))
+	if (is_word(t, "exclude") || is_word(t, "because") || is_word(t, "if") || is_word(t, "project"))
 		return is_sign(t + 1, "(")    ? arguments_end(t + 2) - 1
 		       : t[1].line == t->line ? arguments_end(t + 1) - 1
 					      : t;
-	if (t->type == WORD && (is_word(t, "group") || is_word(t, "name")) && labelled(t))
-		atl_declare(d, t[2].text, is_word(t, "name") && is_sign(t - 1, ",") ? t[-2].text : NULL, t->line);
+	if (is_word(t, "group") && labelled(t) && is_sign(t + 3, ",") && is_word(t + 4, "name") && labelled(t + 4)) {
+		atl_buf_addf(&name, "%s:%s", t[2].text, t[6].text);
+		atl_declare(d, name.data, NULL, t->line);
+		return t + 5;
+	}
+	if ((is_word(t, "group") || is_word(t, "name")) && labelled(t))
+		atl_declare(d, t[2].text, NULL, t->line);
 	else if (t->type == STRING && is_coordinates(t->text))
 		declare_coordinates(d, t);
 	else if (t->type == STRING && is_argument && !isdigit((unsigned char)t->text[0]) && t->text[0] != '$')

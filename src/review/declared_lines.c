@@ -100,7 +100,7 @@ static bool read_option(struct atl_declared *d, const char *text, int64_t line)
 		return atl_declare_requirement(d, value, line);
 	bool is_read_anyway = atl_name_index(option, includes, ATL_COUNT(includes)) >= 0 && value[0] != '/' &&
 			      !strpbrk(value, BLANKS ":$") && atl_is_requirements_file(d, value);
-	bool goes_on = strstr(value, " -") && !atl_streq(option, "--hash");
+	bool goes_on = strstr(text, " -") || strstr(text, "\t-");
 
 	if (!is_read_anyway && (goes_on || atl_name_index(option, harmless, ATL_COUNT(harmless)) < 0))
 		atl_declare(d, NULL, *value ? value : option, line);
