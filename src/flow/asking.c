@@ -113,10 +113,12 @@ static bool rules_allow(const struct atl_task *task, const char *path, bool chan
 
 	atl_rules_init(&rules, task);
 	struct atl_standing file = atl_rules_judge(&rules, path, false), folder = atl_rules_judge(&rules, path, true);
+	/* A yes has said which of the two it is. */
+	struct atl_standing own = file.named ? file : folder;
 
-	if (atl_standing_is_hidden(file) || atl_standing_is_hidden(folder) || (file.if_secret && !file.named))
+	if (!own.named && (atl_standing_is_hidden(file) || atl_standing_is_hidden(folder) || file.if_secret))
 		return false;
-	return change ? folder.changeable && !folder.protect : folder.readable;
+	return change ? own.changeable && !own.protect : own.readable;
 }
 
 static bool may_use_path(const struct atl_outfit *o, const char *path, bool change)
