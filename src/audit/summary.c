@@ -84,13 +84,12 @@ static char *reviewed(const cJSON *body)
 {
 	ATL_AUTO(atl_buf) text = { 0 };
 	int64_t met = atl_json_int(body, "met"), open = atl_json_int(body, "open");
-	const char *reviewer = atl_json_text(atl_json_get(body, "reviewer"), "name");
 
 	atl_buf_addf(&text, "%" PRId64 " of %" PRId64 " met", met, met + atl_json_int(body, "missed") + open);
 	if (open)
 		atl_buf_addf(&text, ", %" PRId64 " open", open);
-	if (*reviewer)
-		atl_buf_addf(&text, ", judged by %s", reviewer);
+	if (cJSON_IsObject(atl_json_get(body, "reviewer")))
+		atl_buf_adds(&text, ", with a reviewer");
 	return atl_buf_detach(&text);
 }
 

@@ -40,7 +40,7 @@ static bool print_entry(void *context, const struct atl_line *line, struct atl_e
 	const char *id = *job ? job : atl_json_text(entry, "task"), *ts = time_to_show(log, atl_json_text(entry, "ts"));
 
 	atl_put(log->cli, ATL_DIM, "%3" PRId64 " %s ", atl_json_int(entry, "seq"), ts);
-	atl_put(log->cli, ATL_CYAN, "%-15s ", atl_json_text(entry, "type"));
+	atl_put(log->cli, ATL_CYAN, "%-16s ", atl_json_text(entry, "type"));
 	atl_hang(log->cli);
 	atl_put(log->cli, ATL_DIM, "%s%s", id, *id && *summary ? " " : "");
 	atl_put(log->cli, ATL_PLAIN, "%s", summary);

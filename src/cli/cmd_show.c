@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "atl/flow/watch.h"
+#include "atl/task/asks.h"
 #include "job_text.h"
 
 static void print_field(struct atl_cli *cli, const char *label, const char *text)
@@ -83,12 +84,27 @@ static void print_outcome(struct atl_cli *cli, const struct atl_job *job)
 static void print_copy(struct atl_cli *cli, const struct atl_job *job)
 {
 	int64_t files = atl_json_int(job->copy, "files");
-	atl_autofree char *text = atl_format("%s; %" PRId64 " file%s by %s", atl_json_text(job->fence, "tier"), files,
-					     atl_plural((uint64_t)files), atl_json_text(job->copy, "method"));
+	atl_autofree char *text =
+		atl_format("%" PRId64 " file%s, %s", files, atl_plural((uint64_t)files),
+			   atl_streq(atl_json_text(job->copy, "method"), "clone") ? "cloned" : "copied");
 
-	print_field(cli, "Fence", text);
+	print_field(cli, "Fence", atl_json_text(job->fence, "tier"));
+	print_field(cli, "Copy", text);
 	print_names(cli, "Hidden", job->copy, "hidden");
 	print_names(cli, "Not copied", job->copy, "unreadable");
+}
+
+static void print_refusals(struct atl_cli *cli, const struct atl_job *job)
+{
+	atl_autojson *asks = NULL;
+	struct atl_error said_below;
+
+	atl_asks_of(&asks, &cli->store, job, &said_below);
+	if (cJSON_GetArraySize(asks) || cJSON_GetArraySize(job->refusals)) {
+		atl_end_line(cli);
+		atl_say(cli, ATL_BOLD, "Refusals and asks:");
+	}
+	atl_print_refusals(cli, job);
 }
 
 static void print_next(struct atl_cli *cli, const struct atl_job *job, const struct atl_change *change,
@@ -130,6 +146,7 @@ static bool run(struct atl_cli *cli)
 		return false;
 	atl_autofree char *project = atl_path_pretty(job.project.path);
 	atl_autojson *checks = atl_job_checks(&cli->store, &job, &task, job.state == ATL_RUNNING ? NULL : &change);
+	atl_autofree char *usage = atl_usage_text(&job);
 	size_t listed = atl_change_tally(&change).listed;
 
 	atl_say(cli, ATL_BOLD, "Job %s is %s", job.id.text, atl_job_state_name(job.state));
@@ -138,6 +155,7 @@ static bool run(struct atl_cli *cli)
 	print_copy(cli, &job);
 	print_field(cli, job.rounds ? "Resumed" : "Started", job.started);
 	print_outcome(cli, &job);
+	print_field(cli, "Used", usage);
 	print_field(cli, "Digest", job.digest);
 	if (atl_flag(cli, "--limits")) {
 		atl_end_line(cli);
@@ -151,7 +169,7 @@ static bool run(struct atl_cli *cli)
 	}
 	atl_end_line(cli);
 	atl_print_checks(cli, checks, true);
-	atl_print_services(cli, &job);
+	print_refusals(cli, &job);
 	print_next(cli, &job, &change, checks);
 	return true;
 }

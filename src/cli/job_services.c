@@ -1,7 +1,7 @@
 /* What a job reaches beyond the fence, what it was refused, and what it spent, as people read them. */
 #include <inttypes.h>
 
-#include "cli.h"
+#include "job_text.h"
 
 enum { NAMES_SHOWN = 6 };
 
@@ -44,7 +44,7 @@ void atl_print_network(struct atl_cli *cli, const struct atl_opening *opening)
 		atl_say(cli, ATL_YELLOW, "what the job sends or does there cannot be undone");
 }
 
-static void print_usage(struct atl_cli *cli, const struct atl_job *job)
+char *atl_usage_text(const struct atl_job *job)
 {
 	const cJSON *usage = job->usage;
 	int64_t steps = atl_json_int(usage, "steps");
@@ -53,15 +53,17 @@ static void print_usage(struct atl_cli *cli, const struct atl_job *job)
 					  : atl_strdup("cost not measured");
 
 	if (atl_json_bool(usage, "measured"))
-		atl_say(cli, ATL_PLAIN, "used: %" PRId64 " tokens in, %" PRId64 " out, %" PRId64 " step%s, %s",
-			atl_json_int(usage, "input_tokens"), atl_json_int(usage, "output_tokens"), steps,
-			atl_plural((uint64_t)steps), cost);
-	else if (job->agent && job->state != ATL_RUNNING)
-		atl_say(cli, ATL_PLAIN, "used: not measured");
+		return atl_format("%" PRId64 " tokens in, %" PRId64 " out, %" PRId64 " step%s, %s",
+				  atl_json_int(usage, "input_tokens"), atl_json_int(usage, "output_tokens"), steps,
+				  atl_plural((uint64_t)steps), cost);
+	return job->agent && job->state != ATL_RUNNING ? atl_strdup("not measured") : NULL;
 }
 
 void atl_print_services(struct atl_cli *cli, const struct atl_job *job)
 {
+	atl_autofree char *usage = atl_usage_text(job);
+
 	atl_print_refusals(cli, job);
-	print_usage(cli, job);
+	if (usage)
+		atl_say(cli, ATL_PLAIN, "used: %s", usage);
 }

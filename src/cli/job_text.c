@@ -63,6 +63,26 @@ static void say_done_list(struct atl_cli *cli, const struct atl_task *task)
 		atl_say(cli, ATL_PLAIN, "will check: %s", text.data);
 }
 
+/* Under --retries, the rounds of one `run` mostly open alike. */
+static bool was_said_before(const struct atl_opening *opening)
+{
+	static struct atl_hex said;
+	ATL_AUTO(atl_buf) facts = { 0 };
+	const struct atl_list *lists[] = { &opening->copy->hidden, &opening->copy->protect,
+					   &opening->copy->unreadable };
+
+	atl_buf_addf(&facts, "%s %d", opening->task->fingerprint, opening->plan->tier);
+	if (opening->task->lines.stored)
+		atl_json_print(&facts, opening->task->lines.stored);
+	for (size_t i = 0; i < ATL_COUNT(lists); i++)
+		atl_each (name, lists[i])
+			atl_buf_addf(&facts, "\n%zu %s", i, *name);
+	struct atl_hex before = said;
+
+	said = atl_sha256_hex(facts.data, facts.len);
+	return atl_streq(before.text, said.text);
+}
+
 void atl_print_opening(struct atl_cli *cli, const struct atl_opening *opening)
 {
 	ATL_AUTO(atl_list) gaps = { 0 };
@@ -75,6 +95,8 @@ void atl_print_opening(struct atl_cli *cli, const struct atl_opening *opening)
 
 	atl_say(cli, ATL_BOLD, "job %s%s in the %s fence, task %.16s", opening->job->id.text, round,
 		atl_tier_name(opening->plan->tier), opening->task->fingerprint);
+	if (was_said_before(opening))
+		return;
 	atl_say(cli, ATL_PLAIN, "reaches: a copy of %s (%" PRIu64 " file%s), programs, %s", project, copy->files,
 		atl_plural(copy->files),
 		opening->net->routes.len || opening->plan->hosts.len || opening->plan->ports.len

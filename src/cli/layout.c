@@ -173,7 +173,9 @@ struct atl_short atl_duration_text(int64_t ms)
 	struct atl_short out;
 	int64_t seconds = ms / 1000;
 
-	if (seconds < 10)
+	if (ms < 100)
+		snprintf(out.text, sizeof(out.text), "%d ms", (int)ms);
+	else if (seconds < 10)
 		snprintf(out.text, sizeof(out.text), "%d.%d s", (int)seconds, (int)(ms % 1000 / 100));
 	else if (seconds < 60)
 		snprintf(out.text, sizeof(out.text), "%d s", (int)seconds);

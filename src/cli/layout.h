@@ -44,7 +44,7 @@ size_t atl_columns(FILE *stream);
 /* True for a terminal that can move its cursor. */
 bool atl_can_draw(FILE *stream);
 bool atl_has_colour(FILE *stream);
-/* As in "0.4 s", "12 s", "3m 05s" and "1h 02m". */
+/* As in "40 ms", "0.4 s", "12 s", "3m 05s" and "1h 02m". */
 struct atl_short atl_duration_text(int64_t ms);
 
 #endif

@@ -1,6 +1,7 @@
 /* A job's map as plain lines, each printed once. */
 #include <inttypes.h>
 
+#include "asks.h"
 #include "map_text.h"
 
 static void add_usage(struct atl_buf *text, const cJSON *usage)
@@ -90,8 +91,10 @@ static void tell_step(struct atl_cli *cli, struct atl_told *told, const cJSON *s
 
 static void tell_ask(struct atl_cli *cli, const cJSON *ask)
 {
+	atl_autofree char *subject = atl_ask_subject(atl_json_text(ask, "kind"), atl_json_text(ask, "what"));
+
 	begin_line(cli, "you", "ask");
-	atl_put(cli, ATL_PLAIN, "%s %s: ", atl_json_text(ask, "kind"), atl_json_text(ask, "what"));
+	atl_put(cli, ATL_PLAIN, "%s: ", subject);
 	if (*atl_json_text(ask, "yes"))
 		atl_put(cli, ATL_PLAIN, "`%s` or `%s`", atl_json_text(ask, "yes"), atl_json_text(ask, "no"));
 	else

@@ -1,4 +1,5 @@
 /* A job's map as one picture that fits a terminal. */
+#include "asks.h"
 #include "map_text.h"
 
 enum { WIDEST = 100, ROOMY = 60, GUTTER = 10, TOOLS_SHOWN = 5, ASKS_THAT_MATTER = 3 };
@@ -214,11 +215,11 @@ static void add_ask(struct picture *p, const cJSON *ask, enum rank rank)
 {
 	struct atl_row *row = add_line(p, "you", rank);
 	ATL_AUTO(atl_row) answer = { 0 };
+	atl_autofree char *subject = atl_ask_subject(atl_json_text(ask, "kind"), atl_json_text(ask, "what"));
 
 	p->lines.at[p->lines.len - 1].is_step = true;
 	put_mark(p, row, "open");
-	atl_row_addf(row, ATL_PLAIN, "%s ", atl_json_text(ask, "kind"));
-	put(p, row, ATL_BOLD, atl_json_text(ask, "what"));
+	put(p, row, ATL_BOLD, subject);
 	if (*atl_json_text(ask, "yes")) {
 		put(p, &answer, ATL_CYAN, atl_json_text(ask, "yes"));
 		put(p, &answer, ATL_DIM, " or ");

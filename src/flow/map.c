@@ -241,13 +241,17 @@ static void add_decisions(const struct mapper *m, int64_t from, int64_t before)
 	}
 }
 
+static bool is_kind(const cJSON *check, const char *kind)
+{
+	return atl_streq(atl_json_text(check, "kind"), kind);
+}
+
 /* A judge item's reason is the reviewer's own words. */
 static char *where_and_why(const cJSON *check)
 {
 	ATL_AUTO(atl_buf) text = { 0 };
 	const char *file = atl_json_text(check, "file"), *reason = atl_json_text(check, "output");
-	const char *why =
-		atl_streq(atl_json_text(check, "kind"), "judge") && *reason ? reason : atl_json_text(check, "detail");
+	const char *why = is_kind(check, "judge") && *reason ? reason : atl_json_text(check, "detail");
 
 	if (atl_json_int(check, "line"))
 		atl_buf_addf(&text, "%s:%" PRId64, file, atl_json_int(check, "line"));
@@ -265,9 +269,22 @@ static void add_reviewer(const struct mapper *m, const cJSON *review, bool runni
 		put_duration(add_step(m, REVIEWER, "reviewer", 0, "running", "the reviewer is at work"),
 			     since(m, atl_json_int(review, "doing_since_ms")));
 	else if (cJSON_IsObject(reviewer))
-		put_duration(
-			add_step(m, REVIEWER, "reviewer", 0, "done", "judged by %s", atl_json_text(reviewer, "name")),
-			duration_in(reviewer, "elapsed_ms"));
+		put_duration(add_step(m, REVIEWER, "reviewer", 0, "done", "put to the reviewer: %s",
+				      atl_json_text(reviewer, "name")),
+			     duration_in(reviewer, "elapsed_ms"));
+}
+
+static void add_setup(const struct mapper *m, const cJSON *review, const char *doing)
+{
+	int64_t number = 0;
+
+	atl_json_each (step, atl_json_get(review, "setup"))
+		put_duration(add_step(m, REVIEWER, "setup", number++, atl_check_is(step, ATL_MET) ? "done" : "failed",
+				      "%s (setup)", atl_json_text(step, "text")),
+			     duration_in(step, "elapsed_ms"));
+	if (*doing)
+		put_duration(add_step(m, REVIEWER, "setup", number, "running", "%s", doing),
+			     since(m, atl_json_int(review, "doing_since_ms")));
 }
 
 /* review is NULL unless it belongs to these checks. */
@@ -276,12 +293,13 @@ static void add_checks(const struct mapper *m, const cJSON *checks, const cJSON 
 	bool unsettled = m->round.is_last && (m->checking || m->job->state == ATL_RUNNING);
 	const char *doing = unsettled ? atl_json_text(review, "doing") : "";
 	int64_t number = 0, doing_ms = since(m, atl_json_int(review, "doing_since_ms"));
-	bool judging = atl_streq(doing, "the reviewer"), placed = judging || !*doing;
+	bool is_item = false;
 
 	atl_json_each (check, checks)
-		placed = placed || atl_streq(atl_json_text(check, "text"), doing);
-	if (!placed)
-		put_duration(add_step(m, REVIEWER, "setup", 0, "running", "%s", doing), doing_ms);
+		is_item = is_item || (is_kind(check, "run") && atl_streq(atl_json_text(check, "text"), doing));
+	bool judging = !is_item && atl_streq(doing, "reviewer");
+
+	add_setup(m, review, is_item || judging ? "" : doing);
 	atl_json_each (check, checks) {
 		const char *text = atl_json_text(check, "text");
 		bool waits =

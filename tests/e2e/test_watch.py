@@ -236,3 +236,49 @@ def test_other_commands_break_their_lines_between_words(w, terminal):
     assert field.split() == goal.split() and goal in w.atl("show").out
     lines = printed(terminal, "diff")
     assert "+" + ("long line " * 20).strip() in lines and lines[-1].startswith("checks: ")
+
+
+def test_rounds_checks_and_the_reviewer_are_on_the_map(w):
+    w.write({"task.json": json.dumps({
+        "command": ["/bin/sh", "-c", "echo paused; read -r line; test -f a && echo mended > a || echo draft > a"],
+        "done": [{"run": ["grep", "-q", "mended", "a"]}, {"judge": "It reads well"}],
+        "reviewer": ["/bin/sh", "-c", 'echo "$ATL_VERDICT 1 met"']})})
+    job = w.start("run", "--retries", "1", "task.json")
+    assert job.stdout.readline() == b"paused\n"
+    watcher = w.start("watch")
+    lines = read_until(watcher, "is at work")
+    assert {row["state"] for row in map_now(w)["steps"] if row["kind"] == "check"} == {"pending"}
+    job.stdin.write(b"\n")
+    job.stdin.flush()
+    lines += read_until(watcher, "sent back for round 2") + read_until(watcher, "is at work")
+    said = w.finish(job).err
+    lines += read_until(watcher, "atl keep")
+    w.finish(watcher)
+    assert [line.split()[1] for line in lines if "grep" in line and "running" not in line] == ["missed", "met"]
+    assert said.count("will check: grep -q mended a; It reads well") == 1 and ", round 2, " in said
+    steps = map_now(w)["steps"]
+    assert [row["kind"] for row in steps if row["kind"] != "check"] == [
+        "lock", "copy", "agent", "reviewer", "resume", "copy", "agent", "reviewer", "wait"]
+    assert all(row["elapsed_ms"] is not None for row in steps if row["kind"] in ("copy", "agent", "reviewer"))
+    assert re.search(r"Round 1 +succeeded after .*, 1 check missed; sent back\nRound 2 +succeeded", w.atl("show").out)
+    assert re.findall(r"review.finished +\w+ (\d of \d) met", w.atl("log").out) == ["1 of 2", "2 of 2"]
+
+
+def test_an_open_ask_comes_with_the_command_that_answers_it(w, terminal):
+    w.write({"Payroll/a": "decoy", "Payroll/b": "decoy"})
+    job = w.pause("atl ask read Payroll/a >&2; atl ask read Payroll/b >&2", "echo new > new", "--hide", "Payroll/",
+                  "--check", "false")
+    first, second = map_now(w)["asks"]
+    terminal.resize(10, 40)
+    start(terminal, "watch")
+    await_picture(terminal, first["what"], first["yes"], second["no"])
+    w.atl(*first["yes"].split()[1:])
+    terminal.wait_for(lambda: first["yes"] not in "".join(picture(terminal.seen)), "the answered ask to go")
+    terminal.resize(30, 80)
+    task = wait_for(lambda: [task for task in [w.atl("show", "--json").job["task"]] if task["version"] == 2], "v2")[0]
+    await_picture(terminal, f"yes to read Payroll/a: v2 {task['fingerprint'][:16]}", "task v2")
+    w.finish(job, 1)
+    assert terminal.end() == 0 and any("atl resume" in line for line in left_behind(terminal.seen))
+    assert "1 missed, 1 ask" in w.atl("jobs").out and "\nGranted    read Payroll/a\n" in w.atl("show").out
+    assert printed(terminal, "diff")[-1].startswith("checks: 1 of 2 met")
+    assert "granted by your yes: read Payroll/a" in w.atl("resume", code=1).err
