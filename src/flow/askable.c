@@ -270,15 +270,6 @@ static bool refuse(const struct atl_ask *ask, enum atl_code code, const char *wh
 	return code != ATL_E_HARD_LINE && atl_next(err, "Nothing has changed. `atl no %s` closes the ask.", ask->id);
 }
 
-/* A grant for the job's file would cover all of a folder that the project has under that name. */
-static bool is_as_held(const struct atl_grounds *g, const struct atl_ask *ask, const char *name)
-{
-	atl_autofree char *absolute = atl_path_join(g->job->project.path, name);
-	struct stat st;
-
-	return atl_ends_with(ask->what, "/") || lstat(absolute, &st) < 0 || !S_ISDIR(st.st_mode);
-}
-
 bool atl_ask_is_grantable(const struct atl_grounds *g, const struct atl_ask *ask, struct atl_error *err)
 {
 	ATL_AUTO(atl_wish) now = { 0 };
@@ -296,8 +287,6 @@ bool atl_ask_is_grantable(const struct atl_grounds *g, const struct atl_ask *ask
 				    : ATL_PATH_OF_FILE);
 	if (now.barred)
 		return refuse(ask, ATL_E_ASK, now.barred, err);
-	if (held && !is_as_held(g, ask, name))
-		return refuse(ask, ATL_E_ASK, "it is a folder in the project", err);
 	atl_autofree char *moved = atl_format("it now stands for %s", now.what);
 
 	return atl_streq(now.what, ask->what) || refuse(ask, ATL_E_ASK, moved, err);
