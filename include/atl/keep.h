@@ -35,6 +35,8 @@ bool atl_keep(struct atl_keep_result *out, const struct atl_store *store, struct
 bool atl_undo(struct atl_keep_result *out, const struct atl_store *store, struct atl_job *job, struct atl_error *err);
 bool atl_drop(const struct atl_store *store, struct atl_job *job, struct atl_error *err);
 
+/* The user has been given the job's change as it is now. */
+void atl_note_shown(const struct atl_store *store, const struct atl_job *job);
 /* The job's frozen change, with each delta marked as kept or not. */
 bool atl_job_change(struct atl_change *out, const struct atl_store *store, const struct atl_job *job,
 		    struct atl_error *err);

@@ -25,8 +25,12 @@ bool atl_choose_job(struct atl_job *out, struct atl_cli *cli, enum atl_purpose p
 void atl_report_job(struct atl_cli *cli, const struct atl_job *job)
 {
 	ATL_AUTO(atl_change) change = { 0 };
+	const struct atl_command *command = cli->command;
 	struct atl_error err;
 
+	if (command == &atl_cmd_diff || command == &atl_cmd_show || command == &atl_cmd_run ||
+	    command == &atl_cmd_resume)
+		atl_note_shown(&cli->store, job);
 	if (cli->json)
 		atl_json_put(cli->result, "job",
 			     atl_job_json(&cli->store, job,

@@ -4,6 +4,7 @@
 
 #include "atl/agent/conversation.h"
 #include "atl/agent/login.h"
+#include "atl/flow/answers.h"
 #include "outfit.h"
 
 #define ACTIVE "active"
@@ -85,19 +86,31 @@ static bool clear_away(const struct atl_store *store, const struct atl_job *job,
 	return atl_disk_folder(&active, store->dir, ACTIVE, err) && atl_disk_remove(active, name, err);
 }
 
+static void record_refusal(const struct atl_store *store, const struct atl_job *job, const struct atl_error *why)
+{
+	atl_autojson *body = atl_json_object();
+	struct atl_error ignored;
+
+	atl_json_put_text(body, "fingerprint", job->fingerprint);
+	atl_json_put_text(body, "code", atl_code_name(why->code));
+	atl_json_put_text(body, "reason", why->message);
+	if (atl_job_record(store, job, "job.not_started", body, &ignored))
+		atl_store_sign(store);
+}
+
 bool atl_abandon(const struct atl_store *store, const struct atl_job *job, const struct atl_error *why,
 		 struct atl_error *err)
 {
-	atl_autojson *body = atl_json_object();
+	if (why)
+		record_refusal(store, job, why);
+	return atl_job_erase(store, job->project.id, job->id.text, err) && clear_away(store, job, err);
+}
 
-	if (why) {
-		atl_json_put_text(body, "fingerprint", job->fingerprint);
-		atl_json_put_text(body, "code", atl_code_name(why->code));
-		atl_json_put_text(body, "reason", why->message);
-	}
-	if (why && atl_job_record(store, job, "job.not_started", body, err))
-		atl_store_sign(store);
-	return (job->rounds || atl_job_erase(store, job->project.id, job->id.text, err)) && clear_away(store, job, err);
+bool atl_abandon_round(const struct atl_store *store, const struct atl_job *job, const struct atl_error *why,
+		       struct atl_error *err)
+{
+	record_refusal(store, job, why);
+	return clear_away(store, job, err);
 }
 
 static bool freeze(struct atl_change *out, const struct atl_store *store, const struct atl_job *job,
@@ -190,6 +203,9 @@ static bool conclude(const struct atl_store *store, struct atl_job *job, bool re
 	    (job->state == ATL_RUNNING && !finish(store, job, job_dir, recorded, err)))
 		return false;
 	atl_store_sign(store);
+	if (!atl_answers_take_up(store, job, &later))
+		atl_tell(store->observer, ATL_EVENT_WARNING, "job %s has not got your last answer yet: %s",
+			 job->id.text, later.message);
 	if (!clear_away(store, job, &later))
 		atl_tell(store->observer, ATL_EVENT_WARNING, "the folders of job %s are still there: %s", job->id.text,
 			 later.message);
@@ -292,4 +308,5 @@ void atl_recover(const struct atl_store *store)
 			atl_tell(store->observer, ATL_EVENT_WARNING,
 				 "job %s has lost its atl, and cannot be frozen yet (`atl drop` gives it up): %s",
 				 *marker + id_at, err.message);
+	atl_answers_recover(store);
 }

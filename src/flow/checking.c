@@ -3,7 +3,7 @@
 
 #include "stage.h"
 
-enum { USUAL_SECONDS = 3600 };
+enum { USUAL_SECONDS = 3600, OUTPUT_KEPT = 4000 };
 
 struct checker {
 	const struct atl_store *store;
@@ -169,19 +169,34 @@ static bool set_up(struct checker *c, struct atl_error *err)
 	return true;
 }
 
+/* It is the end that says why, from the start of a line if there is one. */
+static void settle(const struct checker *c, cJSON *check, const char *failure, const struct atl_buf *output)
+{
+	ATL_AUTO(atl_buf) kept = { 0 };
+	size_t from = output->len - ATL_MIN(output->len, OUTPUT_KEPT);
+	const char *line = from ? memchr(output->data + from, '\n', OUTPUT_KEPT - 1) : NULL;
+
+	atl_check_ran(check, failure, output, c->stage.tree, c->stage.seen_at);
+	for (size_t i = line ? (size_t)(line + 1 - output->data) : from; i < output->len; i++)
+		if (output->data[i] && output->data[i] != '\r')
+			atl_buf_addc(&kept, output->data[i]);
+	if (failure && kept.len)
+		atl_json_put_text(check, "output", kept.data);
+}
+
 static bool run_item(struct checker *c, cJSON *check, const cJSON *words, struct atl_error *err)
 {
 	ATL_AUTO(atl_buf) output = { 0 };
 	atl_autofree char *failure = NULL;
 
 	if (c->spoilt) {
-		atl_check_ran(check, c->spoilt, &c->spoilt_output, c->stage.tree, c->stage.seen_at);
+		settle(c, check, c->spoilt, &c->spoilt_output);
 		atl_buf_release(&c->spoilt_output);
 		return true;
 	}
 	if (!perform(&failure, &output, c, words, atl_json_text(check, "text"), err))
 		return false;
-	atl_check_ran(check, failure, &output, c->stage.tree, c->stage.seen_at);
+	settle(c, check, failure, &output);
 	atl_json_put_int(check, "elapsed_ms", c->ending->elapsed_ms);
 	return true;
 }

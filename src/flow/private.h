@@ -55,9 +55,12 @@ bool atl_active_jobs(struct atl_list *out, const struct atl_store *store, const 
 bool atl_active_seize(int *out, const struct atl_store *store, const struct atl_job *job, struct atl_error *err);
 /* Waits until the job's supervisor is done with it. */
 bool atl_active_await(const struct atl_store *store, const struct atl_job *job, struct atl_error *err);
-/* Removes a job, or a later round, whose command never started, and records why, unless that is NULL. */
+/* Removes a job whose command never started, and records why, unless that is NULL. */
 bool atl_abandon(const struct atl_store *store, const struct atl_job *job, const struct atl_error *why,
 		 struct atl_error *err);
+/* The same for a later round. The job stays as it was. */
+bool atl_abandon_round(const struct atl_store *store, const struct atl_job *job, const struct atl_error *why,
+		       struct atl_error *err);
 /* Freezes the change, records the outcome that *job has, and removes the copy and the marker. */
 bool atl_conclude(const struct atl_store *store, struct atl_job *job, struct atl_error *err);
 

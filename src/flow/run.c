@@ -1,5 +1,6 @@
 /* One round of a job, from the choice of tier to the frozen change. */
 #include "atl/agent/conversation.h"
+#include "atl/flow/answers.h"
 #include "outfit.h"
 
 struct run {
@@ -161,12 +162,18 @@ static bool begin_first(struct run *r, struct atl_error *err)
 	       (!atl_task_has_checks(task) || atl_review_lock(&r->round->lock, r->store, job, err));
 }
 
+/* Once the job has its marker, no yes moves it on. */
 static bool begin_later(struct run *r, struct atl_error *err)
 {
 	struct atl_job *job = r->job;
 
-	return atl_job_change(&r->so_far, r->store, job, err) && atl_round_turn(r->store, job, r->round->note, err) &&
-	       atl_active_claim(&r->marker, r->store, job, err) && atl_job_open(&r->job_dir, r->store, job, err);
+	if (!atl_active_claim(&r->marker, r->store, job, err) || !atl_job_reload(job, r->store, err) ||
+	    !atl_answers_take_up(r->store, job, err))
+		return false;
+	atl_task_release(r->request->task);
+	return atl_task_load(r->request->task, r->store, job->fingerprint, err) &&
+	       atl_job_change(&r->so_far, r->store, job, err) && atl_round_turn(r->store, job, r->round->note, err) &&
+	       atl_job_open(&r->job_dir, r->store, job, err);
 }
 
 static void hand_over(struct run *r)
@@ -203,7 +210,7 @@ static void abandon(struct run *r, const struct atl_error *why)
 {
 	struct atl_error err;
 
-	if ((r->marker >= 0 || !r->is_later) && !atl_abandon(r->store, r->job, why, &err))
+	if (!(r->is_later ? atl_abandon_round : atl_abandon)(r->store, r->job, why, &err))
 		atl_tell(r->store->observer, ATL_EVENT_WARNING, "%s; the next atl command will tidy up", err.message);
 	if (!r->is_later || !atl_job_reload(r->job, r->store, &err))
 		atl_job_release(r->job);

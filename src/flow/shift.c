@@ -56,21 +56,24 @@ static enum atl_limit spent_budget(const struct atl_round *round, const struct a
 	return is_used_up(task->limits[ATL_MAX_STEPS], spent->steps) ? ATL_LIMIT_STEPS : ATL_LIMIT_NONE;
 }
 
-/* A yes may have moved the job on while it was being checked. */
 static bool take_up(struct atl_job *job, const struct atl_store *store, struct atl_task *task, struct atl_error *err)
 {
 	atl_task_release(task);
 	return atl_job_reload(job, store, err) && atl_task_load(task, store, job->fingerprint, err);
 }
 
-static bool check(struct atl_job *job, struct atl_ending *ending, const struct atl_store *store, struct atl_error *err)
+/* A yes that comes meanwhile makes the results out of date, and there are only so many asks. */
+static bool check(struct atl_job *job, struct atl_ending *ending, const struct atl_store *store, struct atl_task *task,
+		  struct atl_error *err)
 {
 	struct atl_ending checking;
-	bool checked = atl_check_locked(&checking, store, job, NULL, err);
+	atl_autofree char *fingerprint = atl_strdup(job->fingerprint);
 
-	ending->signal = checking.signal;
-	if (checked || checking.signal)
-		return true;
+	if (atl_check_locked(&checking, store, job, NULL, err) || checking.signal) {
+		ending->signal = checking.signal;
+		return take_up(job, store, task, err) && (checking.signal || atl_streq(job->fingerprint, fingerprint) ||
+							  check(job, ending, store, task, err));
+	}
 	atl_autofree char *next = atl_strdup(atl_error_next(err));
 
 	atl_error_prefix(err, "job %s is frozen, but could not be checked", job->id.text);
@@ -89,7 +92,7 @@ static bool work(struct atl_job *job, struct atl_ending *ending, const struct at
 			return false;
 		if (!is_worth_checking(request->task, ending))
 			return true;
-		if (!check(job, ending, store, err) || !take_up(job, store, request->task, err) ||
+		if (!check(job, ending, store, request->task, err) ||
 		    !load_checks(&checks, store, job, request->task, err))
 			return false;
 		struct atl_score score = atl_checks_score(checks);

@@ -171,6 +171,7 @@ bool atl_keep(struct atl_keep_result *out, const struct atl_store *store, struct
 	atl_autofree char *metadata = metadata_file(id.text);
 
 	if (!session_open(&s, store, job, err) || !admit(job, request, err) ||
+	    (!request->expect && !atl_require_shown(job, s.job_dir, err)) ||
 	    !atl_job_change(&s.change, store, job, err) ||
 	    !atl_gate_admit(&pass, out, store, job, &s.change, request->anyway, err) ||
 	    !atl_project_open(&s.root, &job->project, err) || !atl_keep_select(out, &s.change, s.root, request, err))

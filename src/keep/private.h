@@ -138,6 +138,10 @@ bool atl_project_seize(int *out, const struct atl_store *store, const struct atl
 /* Carries out result->applied, records it, and updates the job. */
 bool atl_transact(const struct atl_transaction *transaction, struct atl_error *err);
 
+/* shown.c */
+
+bool atl_require_shown(const struct atl_job *job, int job_dir, struct atl_error *err);
+
 /* gate.c */
 
 struct atl_gate_pass {

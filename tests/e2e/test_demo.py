@@ -12,7 +12,10 @@ def test_the_demo_walks_through_a_job_and_leaves_nothing(w):
                           env={**w.env, "TMPDIR": str(scratch)}, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     assert done.returncode == 0, done.stdout
     assert "refused: Payroll/bank.txt" in done.stdout and "12345678" not in done.stdout
-    assert "\nMarch: 175.19 in receipts.\n" in done.stdout and "VERIFIED" in done.stdout
+    steps = ['missed   notes/summary.md contains "VAT:"', "$ atl yes", "$ atl resume", "checks: 3 met", "Kept 1 change"]
+    places = [done.stdout.index(step) for step in steps]
+    assert places == sorted(places)
+    assert "\nMarch: 175.19 in receipts.\nVAT: 35.04.\n" in done.stdout and "VERIFIED" in done.stdout
     assert not any(scratch.iterdir()) and not w.state.exists()
 
 

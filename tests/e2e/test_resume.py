@@ -96,6 +96,17 @@ def test_only_work_that_is_still_open_can_be_sent_back(w):
     assert "dropped" in w.atl("resume", job, code=125).err
 
 
+def test_a_round_that_nobody_saw_end_is_not_kept_unseen(w):
+    rounds(w, "echo one > a", "echo two > a; echo paused; cat")
+    process = w.start("resume")
+    assert process.stdout.readline() == b"paused\n"
+    process.kill()
+    w.finish(process, None)
+    assert w.atl("keep", "--anyway", "fine", "--json", code=1).json["error"]["code"] == "digest"
+    assert "+two" in w.atl("diff").out
+    w.atl("keep", "--anyway", "fine")
+
+
 @slow
 def test_no_crash_in_a_later_round_loses_the_earlier_work(w):
     for nth in range(1, 200):
