@@ -274,11 +274,12 @@ bool atl_reviewer_hear(struct atl_ending *ending, const struct atl_hearing *hear
 	if (!hearing->reviewer) {
 		atl_answer_void(s.checks, "no reviewer was named", NULL);
 	} else if (!hear(ending, &s, err)) {
-		/* The other checks' results stand, so this is no failure of the whole. */
+		/* The other checks' results stand, so this is no failure of the whole. --model is the job's alone. */
 		atl_autofree char *detail = atl_format("the review failed: %s", err->message);
 		ATL_AUTO(atl_buf) next = { 0 };
 
-		atl_buf_adds(&next, atl_error_next(err));
+		atl_buf_adds(&next, strstr(err->next, "--model") ? "Choose one in that agent's own settings."
+								 : atl_error_next(err));
 		atl_answer_void(s.checks, detail, &next);
 	}
 	return true;

@@ -2,13 +2,14 @@
 
 import hashlib
 import json
+import os
 import re
 import shlex
 import socket
 from pathlib import Path
 
 import pytest
-from world import PYTHON, wait_for
+from world import ON_STAND_IN, PYTHON, wait_for
 
 MET = 'echo "$ATL_VERDICT 1 met"'
 EDIT = "echo plain > notes.md"
@@ -103,11 +104,13 @@ def test_the_dry_run_shows_a_scrubbed_packet_and_starts_nothing(w):
 
 def test_the_reviewer_cannot_write(w):
     w.write({"a": "", "b": "", "c": ""})
-    attempts = "(echo x >> a) && echo wrote; rm -f b && echo removed; chmod 700 c && echo moded; mkdir d && echo made"
+    # The stand-in for sandbox-exec does not imitate the rule against chmod.
+    alter = "mv c d" if ON_STAND_IN else "chmod 700 c"
+    attempts = f"(echo x >> a) && echo wrote; rm -f b && echo removed; {alter} && echo altered; touch d && echo made"
     control = w.job(attempts)
     assert set(control.files) == set("abcd")
     w.atl("drop")
-    check = verdict(judge(w, f'echo "$ATL_VERDICT 1 met did" $({attempts})', code=0))
+    check = verdict(judge(w, f'echo "$ATL_VERDICT 1 met did" $( {attempts})', code=0))
     record = last_review(w)["reviewer"]
     assert check["output"] == "did" and record["before"] == record["after"]
 
@@ -133,8 +136,10 @@ def test_a_tree_that_changes_meanwhile_voids_the_answers(w):
     process = w.start("check", "--json", "--reviewer", f"{wait}; {MET}")
 
     def found(name):
-        works = [Path(f"/var/tmp/atl-{w.state.stat().st_uid}", marker.name) for marker in w.state.glob("active/*")]
-        return [path for top in [w.state, *works] for path in top.rglob(name)]
+        """The stage lies in the state, or outside it under the id that its marker ends in."""
+        ids = [re.split(r"\W", marker.name)[-1] for marker in w.state.glob("active/*")]
+        tops = [w.state, *(f"/var/tmp/atl-{os.geteuid()}/{id}" for id in ids)]
+        return [Path(folder, name) for top in tops for folder, _, files in os.walk(top) if name in files]
 
     wait_for(lambda: found("waiting"), "the reviewer to start")
     for path in found("waited-on"):
