@@ -42,7 +42,9 @@ static void on_signal(struct watcher *w, int number)
 {
 	if (number == SIGTSTP)
 		suspend(w);
-	else if (number == SIGWINCH || number == SIGCONT)
+	else if (number == SIGCONT) /* after a SIGSTOP, the shell has set modes of its own */
+		atl_display_release(&w->display);
+	else if (number == SIGWINCH)
 		atl_display_forget(&w->display);
 	else
 		w->signal = number;

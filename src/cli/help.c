@@ -37,6 +37,27 @@ static void print_options(struct atl_cli *cli, cJSON *listed, const struct atl_o
 	}
 }
 
+/* The table of commands is in the order of these groups. */
+static const char *heading_above(const struct atl_command *command)
+{
+	static const struct {
+		const struct atl_command *first;
+		const char *heading;
+	} groups[] = {
+		{ &atl_cmd_run, "To begin with (each command has --help):" },
+		{ &atl_cmd_show, "Jobs:" },
+		{ &atl_cmd_asks, "Asks and hard lines:" },
+		{ &atl_cmd_new, "Tasks:" },
+		{ &atl_cmd_verify, "The ledger:" },
+		{ &atl_cmd_agents, "Agents and this machine:" },
+	};
+
+	for (size_t i = 0; i < ATL_COUNT(groups); i++)
+		if (groups[i].first == command)
+			return groups[i].heading;
+	return NULL;
+}
+
 void atl_print_overview(struct atl_cli *cli)
 {
 	cJSON *commands = atl_json_put(cli->result, "commands", atl_json_array());
@@ -45,8 +66,9 @@ void atl_print_overview(struct atl_cli *cli)
 	atl_say(cli, ATL_PLAIN, "Your folder changes only when you keep the result.");
 	print_heading(cli, "Example:");
 	print_lines(cli, "  ", "atl run --hide secrets/ -- claude\natl diff\natl keep");
-	print_heading(cli, "Commands (each has --help):");
 	for (const struct atl_command *const *command = atl_commands; *command; command++) {
+		if (heading_above(*command))
+			print_heading(cli, heading_above(*command));
 		print_row(cli, 11, (*command)->name, (*command)->summary);
 		atl_json_put_text(commands, NULL, (*command)->name);
 	}

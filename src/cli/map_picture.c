@@ -5,7 +5,22 @@
 enum { WIDEST = 100, ROOMY = 60, GUTTER = 10, TOOLS_SHOWN = 5, ASKS_THAT_MATTER = 3 };
 
 /* When there are too many lines, the lowest rank goes first, and within it the oldest. */
-enum rank { OLD_ROUTINE, TOOL, OLD, ROUTINE, MORE_ASKS, SPACING, DETAIL, NEWS, ASK, FOOT, FRAME, RANKS };
+enum rank {
+	OLD_ROUTINE,
+	PAST_TOOL,
+	PENDING,
+	OLD,
+	ROUTINE,
+	TOOL,
+	MORE_ASKS,
+	SPACING,
+	DETAIL,
+	NEWS,
+	ASK,
+	FOOT,
+	FRAME,
+	RANKS
+};
 
 struct line {
 	struct atl_row row;
@@ -18,6 +33,7 @@ struct picture {
 	const struct atl_canvas *canvas;
 	const cJSON *map;
 	size_t width, gutter;
+	bool agent_is_at_work;
 	ATL_VEC(struct line) lines;
 };
 
@@ -173,10 +189,12 @@ static bool is_kind(const cJSON *step, const char *kind)
 static enum rank rank_of(const struct picture *p, const cJSON *step)
 {
 	const char *state = atl_json_text(step, "state");
-	bool routine = atl_streq(state, "pending") || mark_of(state)->style == ATL_GREEN;
+	bool routine = mark_of(state)->style == ATL_GREEN;
 
 	if (is_kind(step, "tool"))
-		return routine ? TOOL : DETAIL;
+		return !routine ? DETAIL : p->agent_is_at_work ? TOOL : PAST_TOOL;
+	if (atl_streq(state, "pending"))
+		return PENDING;
 	if (atl_json_int(step, "round") < atl_json_int(p->map, "round"))
 		return routine && !is_kind(step, "agent") ? OLD_ROUTINE : OLD;
 	return routine && !is_kind(step, "agent") ? ROUTINE : NEWS;
@@ -194,9 +212,11 @@ static void add_step(struct picture *p, const cJSON *step)
 	const char *station = atl_json_text(step, "station"), *state = atl_json_text(step, "state");
 	enum rank rank = rank_of(p, step);
 	struct atl_row *row = add_line(p, station, rank);
-	bool faint = atl_streq(state, "pending") || rank == TOOL;
+	bool faint = rank == PENDING || rank == TOOL || rank == PAST_TOOL;
 
 	p->lines.at[p->lines.len - 1].is_step = true;
+	if (is_kind(step, "agent"))
+		p->agent_is_at_work = atl_streq(state, "running");
 	if (is_kind(step, "tool"))
 		atl_row_addf(row, ATL_DIM, "  %d ", (int)atl_json_int(step, "number"));
 	else
@@ -275,7 +295,7 @@ static void compose(struct picture *p)
 		if (!is_kind(step, "tool") || is_among_latest(step))
 			add_step(p, step);
 	atl_json_each (ask, atl_json_get(p->map, "asks"))
-		add_ask(p, ask, asks++ < ASKS_THAT_MATTER ? ASK : MORE_ASKS);
+		add_ask(p, ask, *atl_json_text(ask, "yes") && asks++ < ASKS_THAT_MATTER ? ASK : MORE_ASKS);
 	add_line(p, NULL, SPACING);
 	add_foot(p);
 }

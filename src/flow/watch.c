@@ -8,10 +8,15 @@
 #include "atl/task/asks.h"
 #include "private.h"
 
+static char *marker_path(const struct atl_project *project, const char *id)
+{
+	return atl_format("active/%s.%s", project->id, id);
+}
+
 static bool will_get_record(const struct atl_store *store, const struct atl_project *project, const char *id)
 {
 	ATL_AUTO(atl_job) job = { 0 };
-	atl_autofree char *path = atl_format("active/%s.%s", project->id, id);
+	atl_autofree char *path = marker_path(project, id);
 	atl_autojson *marker = NULL;
 	struct atl_error err;
 
@@ -59,25 +64,31 @@ static char *stamp_now(const struct atl_watch *watch, int job_dir)
 			  (int64_t)ledger.st_size);
 }
 
-/* The lock is tried first: once it is free, the record that is read next is the last that its holder wrote. */
+static bool has_marker(const struct atl_store *store, const struct atl_job *job)
+{
+	atl_autofree char *path = marker_path(&job->project, job->id.text);
+
+	return atl_exists(store->dir, path);
+}
+
+/* The locks are tried first: once they are free, the record that is read next is the last that their holder wrote. */
 static bool read_job(struct atl_watch *watch, struct atl_error *err)
 {
-	bool locked = atl_review_is_locked(&watch->store, &watch->job);
+	const struct atl_store *store = &watch->store;
+	struct atl_job *job = &watch->job;
+	bool lost = has_lost_its_atl(store, job) && has_marker(store, job);
 
-	if (!atl_job_reload(&watch->job, &watch->store, err))
+	if (lost)
+		atl_recover(store);
+	bool locked = (!lost && has_marker(store, job)) || atl_review_is_locked(store, job);
+
+	if (!atl_job_reload(job, store, err))
 		return false;
-	if (watch->job.state == ATL_RUNNING && has_lost_its_atl(&watch->store, &watch->job)) {
-		atl_recover(&watch->store);
-		if (!atl_job_reload(&watch->job, &watch->store, err))
-			return false;
-		if (watch->job.state == ATL_RUNNING && has_lost_its_atl(&watch->store, &watch->job)) {
-			atl_error_set(err, ATL_E_JOB_STATE, "job %s has lost its atl, and cannot be frozen yet",
-				      watch->job.id.text);
-			return atl_next(err, "`atl show %s` says why.", watch->job.id.text);
-		}
-	}
-	watch->at_work = locked || watch->job.state == ATL_RUNNING;
-	return true;
+	watch->at_work = locked || job->state == ATL_RUNNING;
+	if (!lost || job->state != ATL_RUNNING || !has_lost_its_atl(store, job))
+		return true;
+	atl_error_set(err, ATL_E_JOB_STATE, "job %s has lost its atl, and cannot be frozen yet", job->id.text);
+	return atl_next(err, "`atl show %s` says why.", job->id.text);
 }
 
 /* These two can be large, so they are read again only when they may differ. */
@@ -118,8 +129,10 @@ bool atl_watch_look(struct atl_watch *watch, bool *fresh, struct atl_error *err)
 	if (!atl_job_open(&dir, store, &watch->job, err))
 		return false;
 	atl_autofree char *stamp = stamp_now(watch, dir);
+	/* No file changes when a lock is given up. */
+	bool between_steps = watch->job.state != ATL_RUNNING && !atl_json_bool(watch->review, "running");
 
-	*fresh = !watch->map || !atl_streq(stamp, watch->stamp);
+	*fresh = !watch->map || between_steps || !atl_streq(stamp, watch->stamp);
 	if (!*fresh)
 		return true;
 	atl_replace(&watch->stamp, atl_take(&stamp));
