@@ -46,8 +46,12 @@ static void add_checks(struct atl_buf *out, const char *title, const cJSON *item
 
 	atl_json_each (item, items) {
 		atl_autojson *check = atl_check_new(item);
+		const char *kind = atl_json_text(check, "kind");
+		const char *lead = atl_streq(kind, "run")     ? "this command succeeds: "
+				   : atl_streq(kind, "judge") ? "a reviewer agrees: "
+							      : "";
 
-		atl_list_add(&texts, atl_json_text(check, "text"));
+		atl_list_take(&texts, atl_format("%s%s", lead, atl_json_text(check, "text")));
 	}
 	add_section(out, title, &texts);
 }

@@ -3,7 +3,7 @@
 
 #define SOME_JOB "000000000000"
 
-enum { SOME_PORT = 65535 };
+enum { SOME_PORT = 65000 };
 
 enum atl_tier atl_likely_tier(const struct atl_store *store, enum atl_tier strongest)
 {

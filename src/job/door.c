@@ -37,8 +37,12 @@ static int connect_to(int fd, const struct sockaddr *address, socklen_t len)
 	return connect(fd, address, len);
 }
 
+/* The caller holds the job's claim, so a socket that is there is a dead supervisor's. */
 bool atl_door_open(int *out, int dir, struct atl_error *err)
 {
+	*out = -1;
+	if (atl_exists(dir, NAME) && !atl_disk_remove(dir, NAME, err))
+		return false;
 	*out = at_door(dir, bind_to);
 	return *out >= 0 || atl_fail_errno(err, ATL_E_IO, "cannot make a socket in the job's folder");
 }
