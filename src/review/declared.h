@@ -15,6 +15,7 @@ struct atl_declared {
 	struct atl_list rules;
 	const struct atl_manifest_kinds *kinds;
 	ATL_VEC(struct atl_dependency) found;
+	bool overflowed;
 	int64_t computed_at; /* a line whose dependencies are known only by running it, or 0 */
 };
 

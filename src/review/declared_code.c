@@ -7,7 +7,7 @@
 #include "declared.h"
 
 enum type { END, WORD, STRING, SIGN };
-enum { MAX_ARGUMENTS = 200, MARGIN = 4 };
+enum { MAX_ARGUMENTS = 200, LONGEST_STRING = 1000, MARGIN = 4 };
 
 struct token {
 	enum type type;
@@ -57,8 +57,9 @@ static const char *past_comment(const char *at, bool hash_comments)
 /* The closing quote. A lone quote, as in a here-document or a regular expression, has none on its line. */
 static const char *string_end(const char *at, size_t quotes)
 {
-	for (const char *end = at + quotes; *end && (quotes > 1 || *end != '\n'); end += 1 + (*end == '\\' && end[1]))
-		if (strncmp(end, at, quotes) == 0)
+	for (const char *end = at + quotes; *end && (quotes > 1 || (*end != '\n' && end - at < LONGEST_STRING));
+	     end += 1 + (*end == '\\' && end[1]))
+		if (*end == *at && strncmp(end, at, quotes) == 0)
 			return end;
 	return NULL;
 }

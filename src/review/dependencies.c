@@ -5,6 +5,7 @@
 #include "declared.h"
 #include "examine.h"
 
+enum { MAX_DEPENDENCIES = 20000, LONGEST_NAME = 2000 };
 enum { MAX_MANIFEST = 1000000, PATIENCE_MS = 20000, MAX_TRIALS = 20, LONGEST_MENTION = 200 };
 
 static const struct format {
@@ -99,6 +100,10 @@ void atl_declare(struct atl_declared *d, const char *name, const char *source, i
 	bool any_case = is_python || atl_streq(d->family, "nuget") || atl_streq(d->family, "composer");
 	struct atl_buf key = { 0 };
 
+	d->overflowed |= d->found.len == MAX_DEPENDENCIES || (name && strnlen(name, LONGEST_NAME) == LONGEST_NAME) ||
+			 (source && strnlen(source, LONGEST_NAME) == LONGEST_NAME);
+	if (d->overflowed)
+		return;
 	atl_buf_addf(&key, "%s\n", d->family);
 	for (const char *at = name ? name : ""; *at; at++) {
 		if (!is_python || !strchr("-_.", *at))
@@ -148,7 +153,7 @@ static bool parse(struct atl_declared *out, const struct audit *a, const struct 
 	out->family = kind->family;
 	out->kinds = &a->kinds;
 	atl_profile_section(&out->rules, "profiles/manifests", kind->section);
-	return !text[strspn(text, " \t\n")] || kind->format->read(out, text);
+	return !text[strspn(text, " \t\n")] || (kind->format->read(out, text) && !out->overflowed);
 }
 
 /* One side of a changed manifest. */

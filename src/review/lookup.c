@@ -3,7 +3,8 @@
 
 #include "examine.h"
 
-enum { MOST_LINKS = 16 };
+/* Names in a path and in the links on its way, all together. */
+enum { MOST_NAMES = 2 * ATL_MAX_DEPTH };
 
 void atl_spot_release(struct atl_spot *spot)
 {
@@ -61,7 +62,7 @@ static enum atl_finding descend(struct atl_spot *spot, char **target, int tree, 
 	return ATL_FOUND;
 }
 
-static enum atl_finding follow(struct atl_spot *spot, int tree, const char *path, int *links_left)
+static enum atl_finding follow(struct atl_spot *spot, int tree, const char *path, int *names_left)
 {
 	atl_autofree char *parts = atl_strdup(path);
 	enum atl_finding finding = path[0] == '/' ? ATL_LEADS_OUT : ATL_FOUND;
@@ -72,24 +73,23 @@ static enum atl_finding follow(struct atl_spot *spot, int tree, const char *path
 		if (!S_ISDIR(spot->mode))
 			return ATL_NOT_THERE;
 		/* Keep leaves the job's git folder behind. */
-		if (atl_name_is_git(part) || (atl_streq(part, "..") && !*spot->path) ||
-		    strlen(spot->path) > ATL_MAX_PATH)
+		if (atl_name_is_git(part) || (atl_streq(part, "..") && !*spot->path) || --*names_left < 0)
 			return ATL_LEADS_OUT;
 		if (atl_streq(part, ".."))
 			atl_replace(&spot->path, atl_path_parent(spot->path));
 		else if (*part && !atl_streq(part, "."))
 			finding = descend(spot, &target, tree, part);
 		if (target)
-			finding = --*links_left < 0 ? ATL_LEADS_OUT : follow(spot, tree, target, links_left);
+			finding = follow(spot, tree, target, names_left);
 	}
 	return finding;
 }
 
 enum atl_finding atl_tree_find(struct atl_spot *out, int tree, const char *path)
 {
-	int links_left = MOST_LINKS;
+	int names_left = MOST_NAMES;
 
 	atl_replace(&out->path, atl_strdup(""));
 	out->mode = S_IFDIR;
-	return follow(out, tree, path, &links_left);
+	return follow(out, tree, path, &names_left);
 }

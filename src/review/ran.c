@@ -3,12 +3,12 @@
 
 #include "examine.h"
 
-enum { MAX_LOOKUPS = 2000, MAX_WALKED = 20000, LONGEST_PLACE = 1024, MAX_DIGITS = 9 };
+enum { PATIENCE_MS = 5000, MAX_WALKED = 20000, LONGEST_PLACE = 1024, MAX_DIGITS = 9 };
 
 struct finder {
 	int tree;
 	const char *seen_at;
-	int lookups_left;
+	int64_t deadline; /* both the output and the tree may be made to be slow */
 	bool has_walked;
 	struct atl_spot spot;
 	int64_t line;
@@ -57,7 +57,7 @@ static bool names_file(struct finder *f, const char *text, size_t len)
 		path += strlen("file://");
 	const char *below = path[0] != '/' ? path : f->seen_at ? atl_path_below(path, f->seen_at) : NULL;
 
-	if (!below || !*below || --f->lookups_left < 0)
+	if (!below || !*below || atl_ticks_ms() > f->deadline)
 		return false;
 	if (atl_tree_find(&f->spot, f->tree, below) == ATL_FOUND)
 		return S_ISREG(f->spot.mode);
@@ -67,7 +67,7 @@ static bool names_file(struct finder *f, const char *text, size_t len)
 /* A path may hold spaces, so each word before the number is tried as its start. */
 static bool ends_in_file(struct finder *f, const char *line, const char *end)
 {
-	for (const char *at = end - ATL_MIN(end - line, LONGEST_PLACE); at < end && f->lookups_left > 0; at++)
+	for (const char *at = end - ATL_MIN(end - line, LONGEST_PLACE); at < end; at++)
 		if ((at == line || strchr(" \t\"'`([<=", at[-1])) && *at != ' ' &&
 		    names_file(f, at, (size_t)(end - at)))
 			return true;
@@ -93,7 +93,7 @@ static int64_t number_after(const char *at)
 
 static bool line_names_place(struct finder *f, const char *line)
 {
-	for (const char *at = line; f->lookups_left > 0 && (at = strpbrk(at, ":(\"")); at++) {
+	for (const char *at = line; atl_ticks_ms() <= f->deadline && (at = strpbrk(at, ":(\"")); at++) {
 		/* A time of day, or a column. */
 		const char *word = at;
 
@@ -146,7 +146,7 @@ static bool find_place(struct finder *f, const struct atl_buf *output, bool in_a
 
 void atl_check_ran(cJSON *check, const char *failure, const struct atl_buf *output, int tree, const char *seen_at)
 {
-	struct finder f = { .tree = tree, .seen_at = seen_at, .lookups_left = MAX_LOOKUPS };
+	struct finder f = { .tree = tree, .seen_at = seen_at, .deadline = atl_ticks_ms() + PATIENCE_MS };
 	bool found = failure && output && (find_place(&f, output, false) || find_place(&f, output, true));
 
 	atl_check_settle(check, failure ? ATL_MISSED : ATL_MET, found ? f.spot.path : NULL, found ? f.line : 0,
