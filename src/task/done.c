@@ -125,11 +125,14 @@ static bool read_setup(struct atl_task *draft, const cJSON *steps, struct atl_er
 	return true;
 }
 
-static bool name_reviewer(struct atl_task *draft, const char *who, struct atl_error *err)
+static bool name_reviewer(struct atl_task *draft, const char *typed, struct atl_error *err)
 {
+	atl_autofree char *copy = atl_strdup(typed);
+	const char *who = atl_trim(copy);
+
 	atl_json_free_at(&draft->reviewer);
 	if (!*who || strpbrk(who, " \t\n/"))
-		return shell_words(&draft->reviewer, "reviewer", who, err);
+		return shell_words(&draft->reviewer, "reviewer", typed, err);
 	draft->reviewer = cJSON_CreateString(who);
 	return atl_task_check_value("reviewer", who, false, err);
 }

@@ -43,7 +43,7 @@ def test_items_are_locked_in_one_form(w):
     ]
     assert task["never"] == [{"adds": "://[^:]+:[^@]+@|ghp_[A-Za-z0-9]{36}"}]
     assert task["reviewer"] == [*SHELL, "./judge --fast"]
-    assert locked(w, '"done": {"judge": "x"}, "reviewer": "codex"')["reviewer"] == "codex"
+    assert locked(w, '"done": {"judge": "x"}, "reviewer": " codex "')["reviewer"] == "codex"
     assert locked(w, '"setup": "npm ci"', "--check", "true")["setup"] == [[*SHELL, "npm ci"]]
     assert locked(w, '"done": {"file": "a", "lacks": "://user:password@"}')["done"]
 
