@@ -8,8 +8,8 @@
 
 The script is a list of tool calls, {"tool": NAME, "args": OBJECT}, or with "input": TEXT for a free-form Responses
 tool. The server counts the tool results in a request, answers with the next call, and says DONE once the script is used
-up. A request that offers no tools, such as one for a title, gets plain text. A call with "after": TEXT is held back, for
-DONE, until a request holds that text.
+up. A request that offers no tools, such as one for a title, gets plain text.
+A call with "after": TEXT is held back until a request holds that text; until then the answer is DONE.
 
     with ModelServer([{"tool": "Bash", "args": {"command": "ls"}}]) as model:
         ...  # use model.url; then look at model.requests and model.input_tokens

@@ -3,15 +3,22 @@
 import json
 import shlex
 import subprocess
+import tempfile
 import time
 
 import pytest
-from model_server import ModelServer
-from programs import KEY, PROGRAMS, Claude, Codex
+from model_server import ModelServer, offers_tools
+from programs import KEY, PROGRAMS, Claude, Codex, Gemini
 from world import PATIENCE
 
 TIERS = ["namespaces", "landlock"]
 SECRET = "text-of-the-hidden-file"
+# With all that an agent could take for an option, a command or a file to attach.
+NOTE = "--help\n/clear @aside.txt x@aside.txt \"it's\" !`true` MARK-OF-THE-NOTE"
+LIVED_IN = [".bashrc", ".profile", ".bash_history", ".gitconfig", ".npmrc", ".netrc", ".ssh/config", ".ssh/id_ed25519",
+            ".aws/credentials", ".config/gh/hosts.yml", ".config/git/ignore", ".cache/old", ".local/bin/tool",
+            ".claude/history.jsonl", ".codex/history.jsonl", ".gemini/installation_id", ".copilot/logs/old.log",
+            ".local/share/opencode/log/old.log", "Documents/letter.txt"]
 
 
 def each(programs):
@@ -21,7 +28,8 @@ def each(programs):
 
 
 def prepare(w, agent, model):
-    w.write({"notes.txt": "old\n", "secret.txt": SECRET, agent.instructions: "MARK-OF-THE-PROJECT\n", **agent.project})
+    w.write({"notes.txt": "old\n", "secret.txt": SECRET, "aside.txt": "text-of-the-aside",
+             agent.instructions: "MARK-OF-THE-PROJECT\n", **agent.project})
     w.commit()
     w.write({agent.own_instructions: "MARK-OF-THE-USER\n",
              f"{agent.skills}/own-skill/SKILL.md": "---\nname: own-skill\ndescription: Tidies.\n---\nTidy.\n"}, w.home)
@@ -87,17 +95,62 @@ def test_a_401_fails_at_once(w, agent):
     assert time.monotonic() - first[0] < 15
 
 
+def after_note(agent):
+    return {**agent.shell("echo noted > noted.txt"), "after": "MARK-OF-THE-NOTE"}
+
+
+def first_request_with(model, mark):
+    """Of those that go on with a conversation; one for a title does not."""
+    return next(text for text in (json.dumps(asked["body"]) for asked in model.requests if offers_tools(asked["body"]))
+                if mark in text)
+
+
+def check_note(model, result, *history):
+    sent = first_request_with(model, "MARK-OF-THE-NOTE")
+    assert [mark for mark in [*history, "/clear", "--help"] if mark not in sent] == []
+    assert "text-of-the-aside" not in json.dumps(model.requests)
+    assert "noted.txt" in result.files and result.job["agent"]["conversation"] == "continued"
+
+
+@pytest.mark.parametrize("tier", TIERS)
+@each(PROGRAMS)
+def test_it_misses_a_check_is_sent_back_and_meets_it(w, agent, tier):
+    check = "grep -q right answer.txt || { echo '@aside.txt' MARK-OF-THE-$(echo MISS); false; }"
+    script = [agent.shell("echo wrong > answer.txt; echo MARK-OF-$(echo ROUND-ONE)"),
+              {**agent.shell("echo right > answer.txt; echo MARK-OF-$(echo ROUND-TWO)"), "after": "MARK-OF-THE-MISS"},
+              after_note(agent)]
+    w.write({name: "# decoy\n" for name in LIVED_IN}, w.home)
+    with ModelServer(script) as model:
+        options = prepare(w, agent, model)
+        job = w.atl("run", "--json", *options, "--check", check, "--retries", "1", "--agent", agent.name, "Answer.",
+                    tier=tier).job
+        sent = first_request_with(model, "MARK-OF-THE-MISS")
+        assert "MARK-OF-ROUND-ONE" in sent and "grep -q right answer.txt" in sent
+        assert {item["result"] for item in job["checks"]} == {"met"}
+        assert job["usage"]["input_tokens"] == model.input_tokens
+        assert job["refusals"] == [] and w.atl("asks", "--json").json["asks"] == []
+        if tier == "namespaces":
+            # On the other tier the copy and the home have other paths.
+            result = w.atl("resume", "--json", f"--note={NOTE}", "--fence", "landlock")
+            check_note(model, result, "MARK-OF-ROUND-ONE", "MARK-OF-ROUND-TWO")
+    w.atl("keep")
+    assert w.read("answer.txt") == "right\n"
+
+
 @each([Claude, Codex])
 def test_own_arguments(w, agent):
-    words = [agent.name, "exec" if agent is Codex else "-p", "Go."]
-    with ModelServer(agent.script) as model:
-        result = w.atl("run", "--json", *prepare(w, agent, model), "--", *words)
+    words = [agent.name, "exec" if agent is Codex else "-p", "MARK-OF-THE-PROMPT"]
+    with ModelServer([*agent.script, after_note(agent)]) as model:
+        w.atl("run", *prepare(w, agent, model), "--", *words)
+        result = w.atl("resume", "--json", f"--note={NOTE}")
+    check_note(model, result)
+    assert first_request_with(model, "MARK-OF-THE-NOTE").count("MARK-OF-THE-PROMPT") == 1
     check_work(w, model, result)
 
 
 class Terminal:
     def __init__(self, w, command):
-        self.tmux = ["tmux", "-S", str(w.root / "tmux"), "-f", "/dev/null"]
+        self.tmux = ["tmux", "-S", tempfile.mktemp(prefix="tmux", dir=w.root), "-f", "/dev/null"]
         line = f"{shlex.join(command)}; echo \"atl gave $?.\"; cat"
         subprocess.run([*self.tmux, "new-session", "-d", "-x", "160", "-y", "60", line], cwd=w.project, env=w.env,
                        check=True)
@@ -134,7 +187,11 @@ def test_interactive_under_landlock(w, agent):
 
 
 def talk(w, agent, tier):
-    with ModelServer(agent.script) as model:
+    def has_answered(steps):
+        # A title for the chat is DONE too.
+        return lambda: any(len(asked["results"]) == steps for asked in model.requests)
+
+    with ModelServer([*agent.script, after_note(agent)]) as model:
         command = w.command("run", *prepare(w, agent, model), "--", agent.name, tier=tier)
         with Terminal(w, command) as terminal:
             terminal.see(agent.prompt)
@@ -142,9 +199,20 @@ def talk(w, agent, tier):
             time.sleep(1.5)
             terminal.see(agent.prompt)
             terminal.say("Please edit the notes.")
-            # A title for the chat is DONE too.
-            terminal.see("DONE", lambda: any(len(asked["results"]) == len(agent.script) for asked in model.requests))
+            terminal.see("DONE", has_answered(len(agent.script)))
             terminal.say("/exit")
             terminal.see("atl gave 0.")
+        # With no message it waits for the user, and so does Gemini CLI with one.
+        quiet = tier == "landlock"
+        with Terminal(w, w.command("resume", *([] if quiet else [f"--note={NOTE}"]))) as terminal:
+            if quiet or agent is Gemini:
+                terminal.see("DONE")
+                terminal.see(agent.prompt)
+                terminal.say("Heed /clear --help MARK-OF-THE-NOTE" if quiet else "Go on.")
+            terminal.see("DONE", has_answered(len(agent.script) + 1))
+            time.sleep(1)
+            terminal.say("/exit")
+            terminal.see("atl gave 0.")
+    check_note(model, w.atl("show", "--json"), "Please edit the notes.")
     # Codex asks for its announcements, and has no switch for that.
     check_work(w, model, w.atl("show", "--json"), hosts=["raw.githubusercontent.com"] if agent is Codex else [])
