@@ -1,4 +1,5 @@
 /* What makes it the user's own agent: their instructions, skills, commands and choice of model. */
+#include "atl/task/lines.h"
 #include "private.h"
 #include "toml.h"
 
@@ -23,6 +24,15 @@ char *atl_own_folder(const struct atl_agent_run *run)
 bool atl_own_is_swayed(const struct atl_agent_run *run, const char *path)
 {
 	return atl_path_leads_through(run->project->path, path) || atl_path_leads_through(run->store->path, path);
+}
+
+bool atl_own_is_barred(const struct atl_agent_run *run, const char *path)
+{
+	atl_autofree char *real = atl_path_resolve(path);
+	atl_autofree char *by_name = real ? atl_hard_lines_objection(run->task, "read", path) : NULL;
+	atl_autofree char *by_real = real ? atl_hard_lines_objection(run->task, "read", real) : NULL;
+
+	return by_name || by_real;
 }
 
 /* It waits for nothing that is not a regular file. */
@@ -93,6 +103,10 @@ static void survey_settings(struct atl_agent_run *run, const char *folder, const
 	if (!cJSON_IsObject(settings))
 		return;
 	survey_providers(run, settings);
+	if (atl_own_is_barred(run, path)) {
+		atl_list_take(&run->left_out, atl_format("%s (behind a hard line)", name));
+		return;
+	}
 	if (atl_own_is_swayed(run, path)) {
 		atl_list_take(&run->left_out, atl_format("%s (leads into the project or atl's state)", name));
 		return;
@@ -153,6 +167,10 @@ static char *follow(const struct move *m, const char *name)
 
 	if (real && atl_own_is_swayed(m->run, path)) {
 		leave(m, name, "leads into the project or atl's state");
+		return NULL;
+	}
+	if (atl_own_is_barred(m->run, path)) {
+		leave(m, name, "behind a hard line");
 		return NULL;
 	}
 	return atl_take(&real);

@@ -56,6 +56,8 @@ bool atl_access_is_needless(const struct atl_agent_run *run);
 char *atl_own_folder(const struct atl_agent_run *run);
 /* True if a job could have chosen where the path leads: it passes through the project or atl's state. */
 bool atl_own_is_swayed(const struct atl_agent_run *run, const char *path);
+/* True if a hard line forbids reading it, by this name or by its real one. */
+bool atl_own_is_barred(const struct atl_agent_run *run, const char *path);
 /* JSON or TOML, by the name's ending. */
 bool atl_settings_parse(cJSON **out, const struct atl_buf *bytes, const char *path, struct atl_error *err);
 /* The same from one of the user's files. *out stays NULL if there is none. */

@@ -92,7 +92,7 @@ static bool read_source(cJSON **out, struct atl_agent_run *run, const char *sour
 {
 	if (atl_streq(source, "project"))
 		return read_in_project(out, run, name, err);
-	return atl_own_is_swayed(run, path) || atl_settings_read(out, path, err);
+	return atl_own_is_swayed(run, path) || atl_own_is_barred(run, path) || atl_settings_read(out, path, err);
 }
 
 /* Settings that cannot be read matter only if a server is wanted. */

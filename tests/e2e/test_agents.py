@@ -257,3 +257,17 @@ def test_a_goal_typed_wrongly_gets_the_right_advice(w):
 def test_a_damaged_profile_does_not_stop_other_programs(w):
     w.write({".config/atl/agents/fake.json": "{"}, w.home)
     assert "fake.json" in w.atl("run", "--", "true").err
+
+
+def test_a_hard_line_holds_for_the_users_own_set_up(w):
+    w.write({".fake/FAKE.md": "decoy text", ".fake/config.toml": 'model = "decoy"\n[servers.decoy]\ncommand = "x"\n',
+             ".fake/skills/open/SKILL.md": "open skill", "private/SKILL.md": "decoy skill"}, w.home)
+    (w.home / ".fake/skills/linked").symlink_to(w.home / "private")
+    look = ["run", "--", "fake", 'echo "$MODEL"; cat ~/.fake/told ~/.fake/skills/*/SKILL.md']
+    control = w.atl(*look)
+    assert control.out.count("decoy") == 3 and "server decoy" in control.err
+    for name in [".fake/FAKE.md", ".fake/config.toml", "private"]:
+        w.atl("hardline", "add", "--never-read", w.home / name, "--reason", "Private")
+    result = w.atl(*look)
+    assert "decoy" not in result.out + result.err and result.out.endswith("open skill")
+    assert "skills/linked (behind a hard line)" in result.err
