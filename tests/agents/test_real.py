@@ -175,6 +175,12 @@ class Terminal:
         time.sleep(0.5)
         subprocess.run([*self.tmux, "send-keys", "Enter"], check=True)
 
+    def leave(self):
+        # Copilot CLI queues a command that comes before its turn is quite over, and never runs it.
+        time.sleep(1)
+        self.say("/exit")
+        self.see("atl gave 0.")
+
 
 @each(PROGRAMS)
 def test_interactive(w, agent):
@@ -200,8 +206,7 @@ def talk(w, agent, tier):
             terminal.see(agent.prompt)
             terminal.say("Please edit the notes.")
             terminal.see("DONE", has_answered(len(agent.script)))
-            terminal.say("/exit")
-            terminal.see("atl gave 0.")
+            terminal.leave()
         # With no message it waits for the user, and so does Gemini CLI with one.
         quiet = tier == "landlock"
         with Terminal(w, w.command("resume", *([] if quiet else [f"--note={NOTE}"]))) as terminal:
@@ -210,9 +215,7 @@ def talk(w, agent, tier):
                 terminal.see(agent.prompt)
                 terminal.say("Heed /clear --help MARK-OF-THE-NOTE" if quiet else "Go on.")
             terminal.see("DONE", has_answered(len(agent.script) + 1))
-            time.sleep(1)
-            terminal.say("/exit")
-            terminal.see("atl gave 0.")
+            terminal.leave()
     check_note(model, w.atl("show", "--json"), "Please edit the notes.")
     # Codex asks for its announcements, and has no switch for that.
     check_work(w, model, w.atl("show", "--json"), hosts=["raw.githubusercontent.com"] if agent is Codex else [])
