@@ -3,7 +3,7 @@
 
 #include "asks.h"
 
-enum { LINES_AFTER_RUN = 10, ANSWER_COLUMN = 58 };
+enum { LINES_AFTER_RUN = 10, LABEL_WIDTH = 11, ANSWER_COLUMN = 63, WIDTH = 80 };
 
 char *atl_ask_subject(const char *kind, const char *what)
 {
@@ -121,29 +121,30 @@ static char *remedy(enum atl_style *style, const struct attempt *attempt, const 
 		return atl_strdup(atl_ask_state_name(ask->state));
 	if (bar)
 		return atl_format("cannot be granted: %s", bar);
-	*style = ATL_BOLD;
+	*style = ATL_CYAN;
 	return atl_format("atl yes %s", ask->id);
 }
 
-static void describe(struct atl_buf *out, const struct attempt *attempt)
+/* Gives the line's label. */
+static const char *describe(struct atl_buf *out, const struct attempt *attempt)
 {
 	const char *route = attempt->ask && !attempt->count ? attempt->ask->seen_by : NULL;
 	atl_autofree char *subject = atl_ask_subject(attempt->kind, attempt->what);
 
-	if (atl_streq(route, "agent")) {
-		atl_buf_addf(out, "asked:   %s", subject);
-		return;
-	}
+	atl_buf_adds(out, subject);
+	if (atl_streq(route, "agent"))
+		return "asked";
 	if (atl_streq(route, "check")) {
-		atl_buf_addf(out, "held:    %s (outside the task)", subject);
-		return;
+		atl_buf_adds(out, " (outside the task)");
+		return "held";
 	}
 	atl_autofree char *routes = route ? atl_strdup(route) : atl_list_brief(&attempt->seen_by, attempt->seen_by.len);
 
-	atl_buf_addf(out, "refused: %s (seen by %s", subject, routes);
+	atl_buf_addf(out, " (seen by %s", routes);
 	if (attempt->count > 1)
 		atl_buf_addf(out, ", %" PRId64 " times", attempt->count);
 	atl_buf_addc(out, ')');
+	return "refused";
 }
 
 /* Short remedies stand in a column, and what would not fit there goes on a line of its own. */
@@ -151,23 +152,18 @@ static void print_attempt(struct atl_cli *cli, const struct attempt *attempt, en
 {
 	ATL_AUTO(atl_buf) text = { 0 };
 	ATL_AUTO(atl_row) row = { 0 };
-	const int label = (int)strlen("refused: ");
+	const char *label = describe(&text, attempt);
 
-	describe(&text, attempt);
 	atl_row_add(&row, ATL_PLAIN, text.data, text.len);
-	size_t width = atl_row_width(&row);
+	size_t width = LABEL_WIDTH + atl_row_width(&row), columns = atl_columns(cli->stream);
 
-	atl_start_line(cli);
-	atl_put(cli, ATL_YELLOW, "%.*s", label, text.data);
-	atl_hang(cli);
-	atl_put(cli, ATL_PLAIN, "%s", text.data + label);
-	if (width + 2 <= ANSWER_COLUMN && strlen(cure) <= strlen("atl yes ") + ATL_ASK_ID_DIGITS + 1) {
+	atl_put(cli, ATL_YELLOW, "  %-*s", LABEL_WIDTH - 2, label);
+	atl_put(cli, ATL_PLAIN, "%s", text.data);
+	if (width + 2 <= ANSWER_COLUMN && ANSWER_COLUMN + strlen(cure) <= ATL_MIN(columns, (size_t)WIDTH)) {
 		atl_put(cli, ATL_PLAIN, "%*s", (int)(ANSWER_COLUMN - width), "");
 	} else {
 		atl_end_line(cli);
-		atl_start_line(cli);
-		atl_put(cli, ATL_PLAIN, "%*s", label + 2, "");
-		atl_hang(cli);
+		atl_put(cli, ATL_PLAIN, "%*s", LABEL_WIDTH, "");
 	}
 	atl_put(cli, style, "%s", cure);
 	atl_end_line(cli);
@@ -199,6 +195,8 @@ void atl_print_refusals(struct atl_cli *cli, const struct atl_job *job)
 		atl_asks_release(&asks);
 	}
 	gather(&all, job, &asks);
+	if (all.len && (cli->command->traits & ATL_WRAPS_JOB))
+		atl_say(cli, ATL_BOLD, "refusals and asks:");
 	for (size_t i = 0; i < ATL_MIN(all.len, most); i++) {
 		enum atl_style style;
 		atl_autofree char *cure = remedy(&style, &all.at[i], job, &asks, &task);
