@@ -4,6 +4,7 @@
 #include "atl/agent/words.h"
 #include "atl/review/reviewer.h"
 #include "atl/task/secrets.h"
+#include "reviewer.h"
 #include "stage.h"
 
 #define PACKET_NAME "review-packet.txt"
@@ -165,12 +166,30 @@ static bool lay_packet(const struct session *s, struct atl_error *err)
 	       atl_disk_chmod_at(s->stage.home, PACKET_NAME, 0444, err);
 }
 
+static bool load_agent(struct atl_agent *out, const struct atl_store *store, const cJSON *reviewer,
+		       struct atl_error *err)
+{
+	if (!cJSON_IsString(reviewer) || atl_agent_load(out, store, reviewer->valuestring, err))
+		return true;
+	if (err->code == ATL_E_NOT_FOUND)
+		atl_error_set_next(err, "`atl agents` lists those that can review. For a script, write its path: ./%s",
+				   reviewer->valuestring);
+	return false;
+}
+
+bool atl_reviewer_admit(const struct atl_store *store, const cJSON *reviewer, struct atl_error *err)
+{
+	ATL_AUTO(atl_agent) agent = { 0 };
+
+	return load_agent(&agent, store, reviewer, err) || atl_while(err, "the reviewer");
+}
+
 static bool set_stage(struct session *s, struct atl_error *err)
 {
 	const struct atl_hearing *h = s->hearing;
 
-	if ((cJSON_IsString(h->reviewer) && !atl_agent_load(&s->agent, h->store, h->reviewer->valuestring, err)) ||
-	    !make_packet(&s->packet, h, err) || !atl_stage_open(&s->stage, h->store, h->job, h->task, h->change, err))
+	if (!load_agent(&s->agent, h->store, h->reviewer, err) || !make_packet(&s->packet, h, err) ||
+	    !atl_stage_open(&s->stage, h->store, h->job, h->task, h->change, err))
 		return false;
 	/* All of the tree is read-only, and some of these may be set aside. */
 	atl_list_release(&s->stage.copy.protect);

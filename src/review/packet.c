@@ -9,6 +9,7 @@
 enum { LARGEST_TEXT = 2 << 20, MOST_READ = 16 << 20, MARKER_DIGITS = 32, KEY_DIGITS = 16, LONGEST_PATH = 300 };
 
 struct section {
+	struct atl_buf title;
 	struct atl_buf text; /* its beginning, if it is longer than all that a packet has room for */
 	size_t lines;
 	bool left_out;
@@ -24,8 +25,10 @@ struct draft {
 
 static void draft_release(struct draft *draft)
 {
-	atl_each (section, &draft->sections)
+	atl_each (section, &draft->sections) {
+		atl_buf_release(&section->title);
 		atl_buf_release(&section->text);
+	}
 	free(draft->sections.at);
 }
 
@@ -242,27 +245,25 @@ static size_t fair_share(const struct draft *draft)
 static bool add_diffs(struct atl_packet *packet, struct draft *draft, struct atl_error *err)
 {
 	struct atl_buf *out = &packet->text;
-	ATL_AUTO(atl_list) titles = { 0 };
 	size_t titled = 0;
 
 	atl_each (delta, &draft->change->deltas) {
-		struct atl_buf title = { 0 };
-
-		if (!is_shown(delta) || titles.len == ATL_PACKET_FILES || titled > ATL_PACKET_LIST)
+		if (!is_shown(delta) || draft->sections.len == ATL_PACKET_FILES || titled > ATL_PACKET_LIST)
 			continue;
-		add_title(&title, draft, delta);
-		titled += title.len;
-		atl_list_take(&titles, atl_buf_detach(&title));
-		if (!write_section(atl_push(&draft->sections), draft, delta, err))
+		struct section *section = atl_push(&draft->sections);
+
+		add_title(&section->title, draft, delta);
+		titled += section->title.len;
+		if (!write_section(section, draft, delta, err))
 			return atl_while(err, "cannot show %s to the reviewer", delta->path);
 	}
-	size_t share = fair_share(draft), next = 0;
+	size_t share = fair_share(draft);
 
-	packet->cut = draft->files - titles.len;
+	packet->cut = draft->files - draft->sections.len;
 	atl_buf_adds(out, "\n# The diff\n\n");
 	add_marker(out, draft, "BEGIN");
 	atl_each (section, &draft->sections) {
-		atl_buf_addf(out, "=== %s", titles.at[next++]);
+		atl_buf_addf(out, "=== %s", atl_buf_text(&section->title));
 		packet->cut += add_share(out, &section->text, section->lines, share) || section->left_out;
 	}
 	add_marker(out, draft, "END");

@@ -131,7 +131,7 @@ static void code_is_left_to_be_read(void **state)
 		"if password == given_one:\n",
 		"sort(key=length_of)\n{ key: \"username\" }\n",
 		"API_KEY=${API_KEY}\nKEY_FILE=./dev.key\nMAX_TOKENS=1000000\nSECRET=\"a$(run it)\"\n",
-		"-----BEGIN CERTIFICATE-----\n" FILLER "\n",
+		"-----BEGIN CERTIFICATE-----\nMade0UpMade0UpMade0Up\n",
 		"# -----BEGIN PRIVATE KEY-----\nos.system(\"rm -r data\")\n# -----END PRIVATE KEY-----\n",
 	};
 
