@@ -41,7 +41,7 @@ def widened(w, wishes, *options):
     """Gives a function that runs a script under a task that was granted the wishes."""
     w.sh('eval "$(cat)"', *options, input=asking(*wishes).encode())
     task = grant_all(w)
-    return lambda script, *more: w.atl("run", *more, task, input=script.encode())
+    return lambda script, code=0: w.atl("run", task, code=code, input=script.encode())
 
 
 def held(w):
@@ -57,7 +57,7 @@ def test_a_file_in_a_hidden_folder_opens_no_sibling_now_or_in_the_history(w):
     run = widened(w, ["read Payroll/2024/a.csv"], "--hide", "Payroll/")
     assert run(f"{FILES}; {HISTORY}; git status --short").out.splitlines() == [
         "Payroll/2024/a.csv", "open.txt", "decoy Payroll/2024/a.csv", "decoy open.txt"]
-    run("cd Payroll/2024; echo 1 > a.csv; echo 1 > b.csv; echo 1 > new.csv")
+    run("cd Payroll/2024; echo 1 > a.csv; echo 1 > b.csv; echo 1 > new.csv", code=1)
     assert held(w) == {f"Payroll/2024/{name}.csv": "outside" for name in ["a", "b", "new"]}
     assert w.sh(f"{FILES}; {HISTORY}", "--hide", "Payroll/").out.splitlines() == ["open.txt", "decoy open.txt"]
 
@@ -76,8 +76,10 @@ def test_a_granted_name_brings_no_other_hidden_file(w):
     decoys(w, ".env", "vault/key", "vault/other", "target.txt", "open.txt")
     os.link(w.project / ".env", w.project / "env-twin")
     os.link(w.project / "vault/key", w.project / "vault/key-twin")
-    (w.project / "vault/link").symlink_to("../target.txt")
-    job = w.pause(asking("read .env", "read vault/key-twin", "read vault/link"), FILES, "--hide", "vault/")
+    (w.project / "vault/links").mkdir()
+    (w.project / "vault/links/near").symlink_to("../other")
+    (w.project / "vault/links/far").symlink_to("../../target.txt")
+    job = w.pause(asking("read .env", "read vault/key-twin", "read vault/links"), FILES, "--hide", "vault/")
     task = grant_all(w)
     assert w.finish(job).out.splitlines() == [".env", "open.txt"]
     assert w.atl("run", task).out.splitlines() == ["paused", ".env", "open.txt"]
@@ -144,7 +146,7 @@ def test_a_yes_lifts_the_hold_of_one_path_with_its_folders(w):
 def test_a_change_grant_beats_protect_for_that_file_alone(w):
     decoys(w, "tests/a.py", "tests/b.py")
     run = widened(w, ["change tests/a.py"], "--protect", "tests/")
-    run("echo 1 > tests/a.py; echo 1 > tests/new.py; (echo 1 > tests/b.py) 2> /dev/null || true")
+    run("echo 1 > tests/a.py; echo 1 > tests/new.py; (echo 1 > tests/b.py) 2> /dev/null || true", code=1)
     found = held(w)
     assert found.pop("tests/a.py") is None and set(found.values()) == {"outside"}
 
