@@ -117,6 +117,8 @@ static void advise(struct atl_cli *cli, const cJSON *line)
 	if (atl_line_is_path(line) && !atl_exists(AT_FDCWD, what))
 		atl_tell(&cli->observer, ATL_EVENT_WARNING,
 			 "nothing is at %s now. The line holds for whatever comes to be there", what);
+	if (atl_line_is_path(line) && !atl_exists(AT_FDCWD, what) && atl_exists(AT_FDCWD, what + 1))
+		atl_say(cli, ATL_YELLOW, "For the one in this folder, add a line for .%s", what);
 	if (atl_line_kind_of(line) == ATL_NEVER_HOST && !atl_host_parse(&host, what) && !host.is_address &&
 	    strchr(host.name, '.'))
 		atl_say(cli, ATL_DIM,

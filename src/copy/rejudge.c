@@ -88,7 +88,7 @@ static char *objection_below(const struct atl_change *change, const struct atl_t
 	for (size_t i = below.first; i < below.end; i++)
 		if (change->deltas.at[i].barred)
 			return atl_strdup(change->deltas.at[i].outside);
-	return atl_hard_lines_objection_within(task, folder);
+	return atl_hard_lines_objection_within(task, folder, false);
 }
 
 /* A folder that is removed, replaced or renamed would take along what a line holds in it. */
@@ -97,6 +97,11 @@ static void bar_folders_above(struct atl_change *change, const struct atl_task *
 	const char *clear = NULL;
 
 	atl_each (delta, &change->deltas) {
+		atl_autofree char *through =
+			delta->old.type == ATL_LINK ? atl_hard_lines_objection_within(task, delta->path, true) : NULL;
+
+		if (through)
+			bar(delta, through);
 		if (delta->old.type != ATL_DIR || delta->new.type == ATL_DIR ||
 		    (clear && atl_path_below(delta->path, clear)))
 			continue;

@@ -161,8 +161,26 @@ static enum atl_walk_step look_at(void *context, const struct atl_walk_item *ite
 	return ATL_WALK_STOP;
 }
 
-char *atl_hard_lines_objection_within(const struct atl_task *task, const char *folder)
+/* A link on the way to a line's path decides what that path names. */
+static char *objection_through(const struct atl_task *task, const char *link)
 {
+	ATL_AUTO(atl_buf) start = { 0 };
+	atl_autofree char *folded = atl_text_fold(link);
+
+	atl_buf_addc(&start, '/');
+	atl_buf_add_literal_pattern(&start, folded);
+	atl_buf_addc(&start, '/');
+	atl_json_each (line, atl_json_get(task->lines.stored, "lines"))
+		atl_json_each (pattern, atl_json_get(line, "patterns"))
+			if (atl_line_is_path(line) && atl_starts_with(pattern->valuestring, start.data))
+				return atl_line_objection(line, "changing what it leads to");
+	return NULL;
+}
+
+char *atl_hard_lines_objection_within(const struct atl_task *task, const char *folder, bool is_link)
+{
+	if (is_link)
+		return objection_through(task, folder);
 	struct search s = { 0 };
 	const struct atl_walk walk = { .visit = look_at, .unreadable = atl_walk_pass_over, .context = &s };
 	atl_autofree char *project = atl_json_path(task->lines.stored, "project");
@@ -179,6 +197,21 @@ char *atl_hard_lines_objection_within(const struct atl_task *task, const char *f
 	atl_autofree char *found = s.found, *why = path_objection(task, found, true);
 
 	return atl_format("it holds %s, and %s", found, why ? why : "a hard line forbids changing that");
+}
+
+void atl_hard_lines_describe(struct atl_list *out, const struct atl_task *task, bool mounts, bool hosts)
+{
+	static const char *const verbs[] = { "read", "change", "reach" };
+
+	atl_json_each (line, atl_json_get(task->lines.stored, "lines")) {
+		enum atl_line_kind kind = atl_line_kind_of(line);
+		const char *what = atl_json_text(line, "what");
+		atl_autofree char *shown = atl_line_is_path(line) ? atl_path_pretty(what) : atl_strdup(what);
+
+		if (kind < ATL_GUIDANCE && (cJSON_GetArraySize(atl_json_get(line, "patterns")) ||
+					    (kind == ATL_NEVER_READ && mounts) || (kind == ATL_NEVER_HOST && hosts)))
+			atl_list_take(out, atl_format("never %s %s", verbs[kind], shown));
+	}
 }
 
 void atl_hard_lines_release(struct atl_hard_lines *lines)

@@ -116,10 +116,20 @@ static void add_spellings(struct reach *r, const char *folder, const char *rest)
 		atl_autofree char *folded = atl_text_fold(*name);
 		atl_autofree char *path = atl_streq(folded, wanted) ? atl_path_join(folder, *name) : NULL;
 
-		if (path && rest[len])
+		if (!path)
+			continue;
+		/* Within the project the path is kept as it was typed too, since a job could replace a link on it. */
+		bool inside = r->project && atl_path_below(path, r->project);
+
+		if (!inside && rest[len])
+			atl_replace(&path, atl_path_real(path));
+		if (rest[len]) {
 			add_spellings(r, path, rest + len + 1);
-		else if (path)
-			add_chain(r, path, false);
+			continue;
+		}
+		if (inside)
+			add_place(r, path);
+		add_chain(r, path, false);
 	}
 }
 

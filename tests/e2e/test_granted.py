@@ -161,14 +161,16 @@ def test_the_hook_follows_grants_and_lines(w):
     steps = [("Read", "Payroll/a.csv", "allowed"), ("Write", "Payroll/a.csv", "not change it"),
              ("Read", "Payroll/b.csv", "hidden"), ("Write", "Payroll/new.csv", "allowed"),
              ("Write", "tests/a.py", "allowed"), ("Write", "tests/b.py", "protected"),
-             ("Read", "vault.txt", "hard line"), ("Read", "signed.txt", "allowed"), ("Write", "signed.txt", "hard line")]
+             ("Read", "vault.txt", "hard line"), ("Read", "signed.txt", "allowed"),
+             ("Write", "signed.txt", "hard line")]
     said = run(f"{PYTHON} hook.py '{json.dumps([step[:2] for step in steps])}'").out.splitlines()
     assert [step for step, line in zip(steps, said) if step[2] in line and "lawsuit" not in line] == steps
 
 
 def test_a_job_that_was_granted_a_file_shares_no_cache_with_those_that_were_not(w):
     decoys(w, ".env")
-    store, look = "mkdir -p ~/.cache/pip; cat .env >> ~/.cache/pip/x || echo plain >> ~/.cache/pip/x", "cat ~/.cache/pip/x"
+    store = "mkdir -p ~/.cache/pip; (cat .env || echo plain) >> ~/.cache/pip/x"
+    look = "cat ~/.cache/pip/x"
     w.sh(store)
     assert w.sh(look).out == "plain\n"
     job = w.pause(asking("read .env"), f"{store}; {look}")

@@ -197,6 +197,29 @@ def test_a_later_line_stops_an_older_jobs_keep(w):
     assert not (w.project / "audit.log").exists() and not (w.project / ".envrc").exists()
 
 
+def test_a_link_on_the_way_to_a_path_cannot_be_turned(w):
+    w.write({"v1/terms.txt": "signed", "v2/terms.txt": "forged"})
+    (w.project / "current").symlink_to("v1")
+    w.job("rm current; ln -s v2 current")
+    assert w.atl("show", "--json").files["current"]["held"] is None
+    draw(w, "never-change", "./current/terms.txt")
+    assert "Staff data" in w.atl("keep", "--risky", code=1).err
+    assert w.read("current/terms.txt") == "signed"
+
+
+def test_a_later_round_or_shell_gets_neither_version_of_a_closed_file(w):
+    w.write({"Payroll/a.csv": SALARY, "open.txt": "open\n"})
+    w.commit()
+    look = "cat open.txt; cat Payroll/* || true; git log -p | grep 4711 || true"
+    w.sh('eval "$(cat)"', input=b"echo 4711 >> Payroll/a.csv; cp Payroll/a.csv Payroll/b.csv; echo more >> open.txt")
+    assert "4711" in w.atl("shell", input=look.encode()).out
+    draw(w, "never-read", "Payroll/")
+    assert w.atl("shell", input=look.encode()).out == "open\nmore\n"
+    assert w.atl("resume", "--note", "Again", input=look.encode(), code=None).out == "open\nmore\n"
+    w.atl("keep", "--skip-held")
+    assert os.listdir(w.project / "Payroll") == ["a.csv"] and w.read("Payroll/a.csv") == SALARY
+
+
 def test_respelling_a_folder_above_a_closed_file_is_not_kept(w):
     w.write({"Docs/a.txt": "a"})
     w.job("mv Docs docs")

@@ -40,14 +40,16 @@ bool atl_hard_lines_check_mounts(const struct atl_task *task, struct atl_error *
  * atl_refusal. A path that ends in a slash is taken for a folder.
  */
 char *atl_hard_lines_objection(const struct atl_task *task, const char *kind, const char *what);
-/* The same for removing or renaming a folder of the project, by what is in it now. */
-char *atl_hard_lines_objection_within(const struct atl_task *task, const char *folder);
+/* The same for removing or renaming a folder of the project, by what is in it now, or a link to one. */
+char *atl_hard_lines_objection_within(const struct atl_task *task, const char *folder, bool is_link);
 /*
  * Adds what the loaded lines close within a mounted folder: what a pattern matches, other names of closed files, and
  * repositories, whose history may hold them. It does not look into the folders in `closed`.
  */
 bool atl_hard_lines_find_closed(struct atl_list *out, const struct atl_task *task, const char *mount,
 				const struct atl_list *closed, struct atl_error *err);
+/* Adds the loaded lines that bear on the project, as their owner wrote them: "never read Payroll/". */
+void atl_hard_lines_describe(struct atl_list *out, const struct atl_task *task, bool mounts, bool hosts);
 void atl_hard_lines_release(struct atl_hard_lines *lines);
 
 /* The job's version of its task, with the lines loaded. */
