@@ -4,7 +4,7 @@
 #include "atl/flow/watch.h"
 #include "display.h"
 
-enum { LOOK_EVERY_MS = 200, START_EVERY_MS = 50 };
+enum { LOOK_EVERY_MS = 200, START_EVERY_MS = 50, HEAD_START_MS = 200 };
 
 struct watcher {
 	struct atl_cli *cli;
@@ -132,7 +132,11 @@ static bool follow(struct watcher *w)
 /* So that `atl run ... & atl watch` does not show the job before. */
 static void await_start(struct atl_cli *cli)
 {
-	for (int waited_ms = 0; atl_job_is_starting(&cli->store, &cli->project); waited_ms += START_EVERY_MS) {
+	for (int waited_ms = 0;; waited_ms += START_EVERY_MS) {
+		enum atl_activity activity = atl_project_activity(&cli->store, &cli->project);
+
+		if (activity == ATL_JOB_UNDER_WAY || (activity == ATL_ALL_QUIET && waited_ms >= HEAD_START_MS))
+			return;
 		if (waited_ms == 1000)
 			atl_tell(&cli->observer, ATL_EVENT_NOTE, "waiting for a job that is still being copied");
 		poll(NULL, 0, START_EVERY_MS);

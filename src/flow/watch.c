@@ -32,7 +32,7 @@ static bool has_lost_its_atl(const struct atl_store *store, const struct atl_job
 	return atl_active_seize(&lock, store, job, &err) && lock >= 0;
 }
 
-bool atl_job_is_starting(const struct atl_store *store, const struct atl_project *project)
+enum atl_activity atl_project_activity(const struct atl_store *store, const struct atl_project *project)
 {
 	ATL_AUTO(atl_list) ids = { 0 };
 	struct atl_error err;
@@ -41,8 +41,8 @@ bool atl_job_is_starting(const struct atl_store *store, const struct atl_project
 	atl_each (id, &ids)
 		if (will_get_record(store, project, *id) &&
 		    !has_lost_its_atl(store, &(struct atl_job){ .id = atl_id_from(*id), .project = *project }))
-			return true;
-	return false;
+			return ATL_JOB_STARTING;
+	return ids.len ? ATL_JOB_UNDER_WAY : ATL_ALL_QUIET;
 }
 
 void atl_watch_begin(struct atl_watch *watch, const struct atl_store *store, struct atl_job *job)

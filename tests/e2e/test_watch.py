@@ -136,6 +136,17 @@ def test_a_job_whose_atl_died_is_frozen(w):
     w.finish(watcher)
 
 
+def test_it_waits_for_a_job_that_is_still_being_copied(w):
+    older = w.job("true").job["id"]
+    w.write({"a": "text"})
+    job = w.start("run", "--json", "--", "true", fault="stop:copy.read:1")
+    w.stopped(job)
+    watcher = w.start("watch")
+    assert b"still being copied" in watcher.stderr.readline()
+    job.send_signal(signal.SIGCONT)
+    assert w.finish(job).job["id"] == w.finish(watcher).out.split()[1] != older
+
+
 def test_it_ends_with_its_reader_and_the_job_goes_on(w):
     job = w.pause("", "echo new > a")
     watcher = w.start("watch")

@@ -26,8 +26,13 @@ struct atl_watch {
 	bool at_work; /* some atl is running or checking the job */
 };
 
-/* True if a job of the project is being copied, and so has no record yet. */
-bool atl_job_is_starting(const struct atl_store *store, const struct atl_project *project);
+enum atl_activity {
+	ATL_ALL_QUIET,
+	ATL_JOB_STARTING, /* it is being copied, and has no record yet */
+	ATL_JOB_UNDER_WAY
+};
+
+enum atl_activity atl_project_activity(const struct atl_store *store, const struct atl_project *project);
 /* It takes the job over. */
 void atl_watch_begin(struct atl_watch *watch, const struct atl_store *store, struct atl_job *job);
 /* Brings the job and its map up to date. Within a second of the last look, that costs two stats if nothing is new. */
