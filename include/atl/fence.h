@@ -200,6 +200,7 @@ struct atl_fenced {
 	int control;		/* readable when atl_fence_hear has news */
 	int terminal;		/* the private terminal's outer end, or -1 */
 	int admitted;		/* the last guest's socket, or -1 */
+	int sightings;		/* see fence/sighting.h; or -1 */
 	bool blind;		/* the keeper cannot find processes that have left the job's session */
 	struct atl_gates gates; /* those in the job's own namespace */
 	const struct atl_plan *plan;
@@ -207,7 +208,7 @@ struct atl_fenced {
 
 #define ATL_FENCED_INIT                                                                                                \
 	{                                                                                                              \
-		.control = -1, .terminal = -1, .admitted = -1                                                          \
+		.control = -1, .terminal = -1, .admitted = -1, .sightings = -1                                         \
 	}
 
 /*
@@ -227,9 +228,12 @@ void atl_fence_admit(struct atl_fenced *fenced, int line);
 /* At that other end: as atl_fence_spawn. It takes over the socket. */
 bool atl_fence_join(struct atl_fenced *out, int line, const struct atl_streams *streams, struct atl_error *err);
 
+enum atl_unseen { ATL_UNSEEN_NONE, ATL_UNSEEN_SOME, ATL_UNSEEN_ALL };
+
 enum atl_news_kind {
 	ATL_NEWS_PAUSED,     /* the command stopped, as on Ctrl-Z */
 	ATL_NEWS_NO_COMMAND, /* it could not be run; value is errno */
+	ATL_NEWS_UNSEEN,     /* attempts went unwatched; value is an atl_unseen */
 	ATL_NEWS_ENDED,	     /* every process is gone; value is the command's code, as a shell gives it */
 	ATL_NEWS_OVER_LIMIT, /* likewise; value is an atl_limit */
 	ATL_NEWS_LOST,	     /* the keeper itself was killed */

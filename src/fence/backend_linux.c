@@ -10,6 +10,20 @@
 
 #include "linux.h"
 
+/* Neither end waits: what does not fit is dropped. */
+static bool open_sightings(int ends[static 2], struct atl_error *err)
+{
+	enum { ROOM = 256 << 10 };
+
+	if (!ATL_STEP(err,
+		      atl_os_pipe(ends) == 0 && fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0 &&
+			      fcntl(ends[1], F_SETFL, O_NONBLOCK) == 0,
+		      "make a pipe"))
+		return false;
+	fcntl(ends[0], F_SETPIPE_SZ, ROOM);
+	return true;
+}
+
 static bool start_keeper(pid_t *out, struct atl_launch *launch, struct atl_error *err)
 {
 	const struct atl_plan *plan = launch->plan;
@@ -21,7 +35,7 @@ static bool start_keeper(pid_t *out, struct atl_launch *launch, struct atl_error
 	if (!geteuid() && !shared)
 		atl_view_lend(launch->mount_trees, plan);
 	atl_landmarks_note(launch->landmarks, plan);
-	if (!atl_policy_require(plan, err))
+	if (!atl_policy_require(plan, err) || (plan->observe && !open_sightings(launch->sightings, err)))
 		return false;
 	prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
 	if (shared)
@@ -78,7 +92,7 @@ static bool take_place(struct atl_launch *launch, struct atl_error *err)
 static bool before_command(struct atl_launch *launch, struct atl_error *err)
 {
 	(void)err;
-	launch->broker = atl_broker_new(launch->plan);
+	launch->broker = atl_broker_new(launch->plan, launch->sightings[1]);
 	return true;
 }
 
@@ -109,12 +123,16 @@ static bool meet_broker(const struct atl_launch *launch, int keeper, struct atl_
 	return true;
 }
 
-/* Outside a user namespace, the kernel would count all of the user's processes. The keeper counts as one. */
-static bool set_limits(const struct atl_plan *plan, struct atl_error *err)
+/* Outside a user namespace, the kernel would count all of the user's processes. The keeper's threads count too. */
+static bool set_limits(const struct atl_launch *launch, struct atl_error *err)
 {
+	const struct atl_plan *plan = launch->plan;
+	unsigned own = launch->broker ? 2 : 1;
+
 	atl_restore_file_limit();
 	return atl_command_lower_limit(RLIMIT_FSIZE, plan->budget.file, err) &&
-	       (plan->tier != ATL_NAMESPACES || atl_command_lower_limit(RLIMIT_NPROC, plan->budget.processes + 1, err));
+	       (plan->tier != ATL_NAMESPACES ||
+		atl_command_lower_limit(RLIMIT_NPROC, plan->budget.processes + own, err));
 }
 
 static void confine(const struct atl_launch *launch, int go, struct atl_error *err)
@@ -123,11 +141,20 @@ static void confine(const struct atl_launch *launch, int go, struct atl_error *e
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
 	if (!atl_landlock_apply(plan, launch->terminal, err) || !atl_seccomp_apply(plan, err) ||
-	    !meet_broker(launch, go, err) || !atl_self_test(launch->landmarks, plan, err) || !set_limits(plan, err) ||
+	    !meet_broker(launch, go, err) || !atl_self_test(launch->landmarks, plan, err) || !set_limits(launch, err) ||
 	    !atl_command_take_streams(launch->streams.fds, err))
 		return;
 	atl_message_send(launch->control, &(struct atl_message){ .kind = ATL_MSG_READY }, -1);
 	atl_command_become(launch->guest ? &(struct atl_list){ 0 } : &plan->argv, &plan->env, launch->control, go);
+}
+
+static void end_processes(const struct atl_launch *launch)
+{
+	atl_processes_end(launch);
+	struct atl_news news = { ATL_NEWS_UNSEEN, launch->broker ? (int)atl_broker_unseen(launch->broker) : 0 };
+
+	if (news.value)
+		atl_message_send(launch->control, &(struct atl_message){ .kind = ATL_MSG_NEWS, .news = news }, -1);
 }
 
 const struct atl_backend atl_linux_backend = {
@@ -139,6 +166,6 @@ const struct atl_backend atl_linux_backend = {
 	.before_command = before_command,
 	.after_command = start_broker,
 	.check_processes = atl_usage_check,
-	.end_processes = atl_processes_end,
+	.end_processes = end_processes,
 	.confine = confine,
 };

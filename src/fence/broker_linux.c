@@ -37,16 +37,21 @@ static bool applies(const struct atl_trap *trap, const struct atl_broker *broker
 	return false;
 }
 
-struct atl_broker *atl_broker_new(const struct atl_plan *plan)
+struct atl_broker *atl_broker_new(const struct atl_plan *plan, int sightings)
 {
 	struct atl_policy policy = atl_policy_of(plan);
 
-	if (!policy.broker_sockets)
+	if (!policy.broker_sockets && sightings < 0)
 		return NULL;
 	struct atl_broker *broker = atl_alloc(sizeof(*broker));
 	const char *writable[] = { plan->home, plan->tmp, plan->shm };
 
-	*broker = (struct atl_broker){ .plan = plan, .policy = policy, .listener = -1, .borrows = can_borrow() };
+	*broker = (struct atl_broker){ .plan = plan, .policy = policy, .listener = -1, .sightings = sightings };
+	broker->borrows = policy.broker_sockets && can_borrow();
+	if (sightings >= 0 && atl_calls_are_readable())
+		broker->observe = plan->observe;
+	else if (sightings >= 0)
+		broker->unseen = ATL_UNSEEN_ALL;
 	for (size_t i = 0; i < ATL_COUNT(writable); i++)
 		atl_list_take(&broker->writable, atl_path_real(writable[i]));
 	if (!plan->read_only)
@@ -54,13 +59,29 @@ struct atl_broker *atl_broker_new(const struct atl_plan *plan)
 	return broker;
 }
 
+enum atl_unseen atl_broker_unseen(const struct atl_broker *broker)
+{
+	return broker->unseen;
+}
+
+static bool is_watched(const struct atl_broker *broker, const char *name)
+{
+	for (const struct atl_watch *watch = atl_watches; watch->name; watch++)
+		if (broker->observe >= watch->from && atl_streq(watch->name, name))
+			return true;
+	return false;
+}
+
 bool atl_broker_listen(int *out, const struct atl_broker *broker, struct atl_error *err)
 {
 	ATL_AUTO(atl_filter) filter = atl_filter_new();
 
+	for (const struct atl_watch *watch = atl_watches; watch->name; watch++)
+		if (broker->observe >= watch->from)
+			atl_filter_all(&filter, SCMP_ACT_NOTIFY, watch->name);
 	for (size_t i = 0; i < ATL_COUNT(tables); i++) {
 		for (const struct atl_trap *trap = tables[i]; trap->name; trap++) {
-			if (!applies(trap, broker))
+			if (!applies(trap, broker) || is_watched(broker, trap->name))
 				continue;
 			if (trap->mask)
 				atl_filter_if(&filter, SCMP_ACT_NOTIFY, trap->name,
@@ -72,44 +93,86 @@ bool atl_broker_listen(int *out, const struct atl_broker *broker, struct atl_err
 	if (ATL_STEP(err, (*out = atl_filter_load(&filter, SECCOMP_FILTER_FLAG_NEW_LISTENER | WAIT_KILLABLE_RECV)) >= 0,
 		     "set up the seccomp broker"))
 		return true;
+	if (err->errnum == EBUSY && !broker->policy.broker_sockets)
+		return true;
 	return err->errnum == EBUSY &&
 	       atl_next(err, "atl is itself running inside a sandbox that watches its calls. Run it outside that one.");
 }
 
-static void serve(struct atl_broker *broker, const struct atl_trap *const *by_number)
+/* What is done with the calls of one number. A trap's rows follow one another. */
+struct route {
+	const struct atl_watch *watch;
+	const struct atl_trap *first_trap;
+};
+
+static void find_routes(struct route routes[static ATL_LAST_CALL + 1], const struct atl_broker *broker)
+{
+	for (size_t i = 0; i < ATL_COUNT(tables); i++) {
+		for (const struct atl_trap *trap = tables[i]; trap->name; trap++) {
+			int number = applies(trap, broker) ? atl_call_number(trap->name) : -1;
+
+			if (number >= 0 && number <= ATL_LAST_CALL && !routes[number].first_trap)
+				routes[number].first_trap = trap;
+		}
+	}
+	for (const struct atl_watch *watch = atl_watches; watch->name; watch++) {
+		int number = broker->observe >= watch->from ? atl_call_number(watch->name) : -1;
+
+		if (number >= 0 && number <= ATL_LAST_CALL)
+			routes[number].watch = watch;
+	}
+}
+
+/* A trap gets the very calls that it would get if nothing were watched. */
+static const struct atl_trap *trap_for(const struct atl_trap *first, const uint64_t *args)
+{
+	for (const struct atl_trap *trap = first; trap && atl_streq(trap->name, first->name); trap++)
+		if (!trap->mask || (args[trap->flags - 1] & trap->mask) == trap->bits)
+			return trap;
+	return NULL;
+}
+
+static long spring(struct atl_call call, const struct atl_trap *trap)
+{
+	atl_autofree char *path = atl_format("/proc/%d", (int)call.thread);
+	atl_autoclose int dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	/* While the call still waits, the folder is the caller's and not that of a later process with its id. */
+	if (ioctl(call.broker->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call.id) < 0)
+		return ATL_CALL_ANSWERED;
+	call.trap = trap;
+	call.dir = dir;
+	return trap->handle(&call);
+}
+
+/* Waits for a call. False if none came. */
+static bool serve(struct atl_broker *broker, const struct route *routes)
 {
 	struct seccomp_notif request = { 0 };
 
 	if (ioctl(broker->listener, SECCOMP_IOCTL_NOTIF_RECV, &request) < 0)
-		return;
-	atl_autofree char *path = atl_format("/proc/%u", request.pid);
-	atl_autoclose int dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	struct atl_call call = { broker, NULL, request.id, { 0 }, (pid_t)request.pid, dir };
+		return false;
+	struct atl_call call = { broker, NULL, request.id, { 0 }, (pid_t)request.pid, -1 };
+	bool known = request.data.nr >= 0 && request.data.nr <= ATL_LAST_CALL;
+	struct route route = known ? routes[request.data.nr] : (struct route){ 0 };
 
-	/* While the call still waits, the folder is the caller's and not that of a later process with its id. */
-	if (ioctl(broker->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &request.id) < 0)
-		return;
 	memcpy(call.args, request.data.args, sizeof(call.args));
-	call.trap = request.data.nr >= 0 && request.data.nr <= ATL_LAST_CALL ? by_number[request.data.nr] : NULL;
-	long result = call.trap ? call.trap->handle(&call) : -ENOSYS;
+	if (route.watch)
+		route.watch->look(&call, route.watch);
+	const struct atl_trap *trap = trap_for(route.first_trap, call.args);
+	long result = trap ? spring(call, trap) : route.watch ? ATL_CALL_GOES_ON : -ENOSYS;
 
 	if (result != ATL_CALL_ANSWERED)
 		atl_call_answer(broker->listener, request.id, result);
+	return true;
 }
 
 static void *broker_main(void *context)
 {
 	struct atl_broker *broker = context;
-	const struct atl_trap *by_number[ATL_LAST_CALL + 1] = { 0 };
+	struct route routes[ATL_LAST_CALL + 1] = { { 0 } };
 
-	for (size_t i = 0; i < ATL_COUNT(tables); i++) {
-		for (const struct atl_trap *trap = tables[i]; trap->name; trap++) {
-			int number = atl_call_number(trap->name);
-
-			if (number >= 0 && number <= ATL_LAST_CALL)
-				by_number[number] = trap;
-		}
-	}
+	find_routes(routes, broker);
 	/* The broker applies each caller's own mask, and the keeper's must stay as it is. */
 	if (unshare(CLONE_FS) == 0)
 		umask(0);
@@ -120,7 +183,8 @@ static void *broker_main(void *context)
 		if (poll(&waiting, 1, broker->made.len ? SWEEP_MS : -1) == 0)
 			atl_sockets_sweep(&broker->made);
 		else if (waiting.revents & POLLIN)
-			serve(broker, by_number);
+			while (serve(broker, routes) && !broker->made.len)
+				continue;
 		else if (waiting.revents)
 			return NULL;
 	}
@@ -131,5 +195,9 @@ bool atl_broker_start(struct atl_broker *broker, int listener, struct atl_error 
 	pthread_t thread;
 
 	broker->listener = listener;
+	if (listener < 0 && !broker->policy.broker_sockets) {
+		broker->unseen = ATL_UNSEEN_ALL;
+		return true;
+	}
 	return ATL_STEP(err, !(errno = pthread_create(&thread, NULL, broker_main, broker)), "start the broker");
 }

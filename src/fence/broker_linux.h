@@ -12,6 +12,8 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <netinet/in.h>
+#include <sys/un.h>
 
 #include "filter_linux.h"
 
@@ -35,6 +37,12 @@ struct atl_broker {
 	bool borrows; /* it can take a descriptor from the job; Docker's default filter forbids that */
 	struct atl_list writable;
 	struct atl_sockets made, listening;
+	/* For watching. */
+	enum atl_observe observe;
+	int sightings;
+	_Atomic enum atl_unseen unseen;
+	uint16_t own_port; /* a server of the job's was lately seen there */
+	int64_t own_until;
 };
 
 struct atl_call {
@@ -96,11 +104,36 @@ void atl_sockets_let_go(struct atl_sockets *set, int fd);
 /* Forgets the sockets that the job has closed. */
 void atl_sockets_sweep(struct atl_sockets *set);
 
-/* ports_linux.c */
+/* broker_sockets_linux.c */
 
-enum { ATL_PORT_OURS = 1, ATL_PORT_FOREIGN = 2 };
+struct atl_socket_address {
+	union {
+		struct sockaddr any;
+		struct sockaddr_in v4;
+		struct sockaddr_in6 v6;
+		struct sockaddr_un local;
+		char bytes[sizeof(struct sockaddr_storage) + 1];
+	};
+	socklen_t len;
+};
 
-/* Who listens on a TCP port, at any address. What cannot be found out counts as foreign. */
-unsigned atl_port_listeners(const struct atl_broker *broker, unsigned port);
+/* Both are for AF_INET and AF_INET6. */
+unsigned atl_socket_port(const struct atl_socket_address *address);
+bool atl_socket_is_local(const struct atl_socket_address *address);
+
+/* watch_linux.c. A watch looks at a call before any trap does. Its call has no trap and no folder. */
+
+struct atl_watch {
+	const char *name;
+	enum atl_observe from;
+	void (*look)(const struct atl_call *call, const struct atl_watch *watch);
+	enum atl_attempt attempt;
+	unsigned char dir, path; /* as in a trap */
+};
+
+extern const struct atl_watch atl_watches[];
+
+/* Tells the supervisor of a refused connection to a port on loopback. */
+void atl_watch_port(struct atl_broker *broker, unsigned port);
 
 #endif

@@ -1,29 +1,16 @@
 /* Connecting and listening. A job reaches the servers that it runs itself, the porter and the granted ports. */
-#include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <pthread.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "broker_linux.h"
 
 enum { SWEEP_LISTENERS_EVERY = 256 };
 
-struct address {
-	union {
-		struct sockaddr any;
-		struct sockaddr_in v4;
-		struct sockaddr_in6 v6;
-		struct sockaddr_un local;
-		char bytes[sizeof(struct sockaddr_storage) + 1];
-	};
-	socklen_t len;
-};
-
 struct connection {
 	int socket, file; /* file is the socket that a path led to */
-	struct address to;
+	struct atl_socket_address to;
 	int listener;
 	uint64_t id;
 };
@@ -36,20 +23,20 @@ static int option_of(int fd, int name)
 	return value;
 }
 
-static struct address own_address(int fd)
+static struct atl_socket_address own_address(int fd)
 {
-	struct address own = { .len = sizeof(struct sockaddr_storage) };
+	struct atl_socket_address own = { .len = sizeof(struct sockaddr_storage) };
 
 	getsockname(fd, &own.any, &own.len);
 	return own;
 }
 
-static unsigned port_of(const struct address *address)
+unsigned atl_socket_port(const struct atl_socket_address *address)
 {
 	return ntohs(address->any.sa_family == AF_INET ? address->v4.sin_port : address->v6.sin6_port);
 }
 
-static bool is_this_machine(const struct address *address)
+bool atl_socket_is_local(const struct atl_socket_address *address)
 {
 	const struct in6_addr *v6 = &address->v6.sin6_addr;
 	const uint8_t *v4 = (const uint8_t *)&address->v4.sin_addr;
@@ -73,33 +60,38 @@ static int tie_to_loopback(int fd)
 }
 
 /* At another loopback address, the same port could be another server's. */
-static bool is_granted(const struct atl_plan *plan, const struct address *to)
+static bool is_granted(const struct atl_plan *plan, const struct atl_socket_address *to)
 {
 	const struct in6_addr *v6 = &to->v6.sin6_addr;
 	bool is_v4 = to->any.sa_family == AF_INET;
 	const void *v4 = is_v4 ? (const void *)&to->v4.sin_addr : IN6_IS_ADDR_V4MAPPED(v6) ? v6->s6_addr + 12 : NULL;
-	uint16_t port = (uint16_t)port_of(to);
+	uint16_t port = (uint16_t)atl_socket_port(to);
 
 	return (v4 ? memcmp(v4, (uint8_t[]){ 127, 0, 0, 1 }, 4) == 0 : IN6_IS_ADDR_LOOPBACK(v6)) && port &&
 	       (port == plan->door || atl_ports_have(&plan->ports, port));
 }
 
-static int admit_tcp(const struct atl_broker *broker, const struct connection *c)
+static int admit_tcp(struct atl_broker *broker, const struct connection *c)
 {
 	int family = c->to.any.sa_family;
 
 	if (family != AF_INET && family != AF_INET6)
 		return -EAFNOSUPPORT;
-	if (!is_this_machine(&c->to))
+	if (!atl_socket_is_local(&c->to))
 		return -ENETUNREACH;
-	if (!is_granted(broker->plan, &c->to) && atl_port_listeners(broker, port_of(&c->to)) != ATL_PORT_OURS)
+	unsigned port = atl_socket_port(&c->to);
+	unsigned listeners = is_granted(broker->plan, &c->to) ? ATL_PORT_OURS : atl_port_listeners(broker, port);
+
+	if (listeners & ATL_PORT_FOREIGN)
+		atl_watch_port(broker, port);
+	if (listeners != ATL_PORT_OURS)
 		return -ECONNREFUSED;
 	/* This option would put the connection off until some later write. */
 	setsockopt(c->socket, IPPROTO_TCP, TCP_FASTOPEN_CONNECT, &(int){ 0 }, sizeof(int));
 	return tie_to_loopback(c->socket);
 }
 
-static int admit_abstract(struct atl_broker *broker, const struct address *to)
+static int admit_abstract(struct atl_broker *broker, const struct atl_socket_address *to)
 {
 	atl_sockets_sweep(&broker->listening);
 	atl_each (known, &broker->listening)
@@ -118,7 +110,7 @@ static int admit_path(const struct atl_call *call, struct connection *c)
 		return -EACCES;
 	struct atl_short path = atl_fd_path(c->file);
 
-	c->to = (struct address){ .local.sun_family = AF_UNIX, .len = sizeof(c->to.local) };
+	c->to = (struct atl_socket_address){ .local.sun_family = AF_UNIX, .len = sizeof(c->to.local) };
 	memcpy(c->to.local.sun_path, path.text, strlen(path.text));
 	return 0;
 }
@@ -199,15 +191,15 @@ static long connect_socket(const struct atl_call *call)
 
 /* Sharing a port with one of the user's servers would take its connections. So would standing in for one that is down.
  */
-static bool is_taken(const struct atl_broker *broker, const struct address *address)
+static bool is_taken(const struct atl_broker *broker, const struct atl_socket_address *address)
 {
-	return atl_ports_have(&broker->plan->reserved, (uint16_t)port_of(address)) ||
-	       (atl_port_listeners(broker, port_of(address)) & ATL_PORT_FOREIGN);
+	return atl_ports_have(&broker->plan->reserved, (uint16_t)atl_socket_port(address)) ||
+	       (atl_port_listeners(broker, atl_socket_port(address)) & ATL_PORT_FOREIGN);
 }
 
 static long start_server(const struct atl_broker *broker, int fd, int backlog)
 {
-	struct address before = own_address(fd);
+	struct atl_socket_address before = own_address(fd);
 
 	if (!broker->policy.shared || (before.any.sa_family != AF_INET && before.any.sa_family != AF_INET6))
 		return atl_result(listen(fd, backlog));
@@ -216,9 +208,9 @@ static long start_server(const struct atl_broker *broker, int fd, int backlog)
 	long problem = tie_to_loopback(fd);
 
 	problem = problem ? problem : atl_result(listen(fd, backlog));
-	struct address after = own_address(fd);
+	struct atl_socket_address after = own_address(fd);
 
-	if (problem || port_of(&after) == port_of(&before))
+	if (problem || atl_socket_port(&after) == atl_socket_port(&before))
 		return problem;
 	/* It had no port, or another thread has just given it one. */
 	if (!is_taken(broker, &after))
@@ -238,7 +230,7 @@ static long listen_on_socket(const struct atl_call *call)
 		atl_sockets_sweep(&broker->listening);
 	struct atl_known_socket *known = atl_sockets_note(&broker->listening, call, fd, (int)call->args[0]);
 	long problem = start_server(broker, fd, (int)call->args[1]);
-	struct address own = own_address(fd);
+	struct atl_socket_address own = own_address(fd);
 
 	if (problem)
 		return problem;

@@ -81,6 +81,7 @@ void atl_fenced_release(struct atl_fenced *fenced)
 	fenced->keeper = 0;
 	atl_close(&fenced->terminal);
 	atl_close(&fenced->admitted);
+	atl_close(&fenced->sightings);
 	atl_gates_release(&fenced->gates);
 }
 

@@ -31,7 +31,7 @@ _Noreturn void atl_launch_fail(int control, const struct atl_error *err)
 
 static bool is_needed(const struct atl_launch *launch, int fd)
 {
-	bool needed = fd <= STDERR_FILENO || fd == launch->control || fd == launch->alive;
+	bool needed = fd <= STDERR_FILENO || fd == launch->control || fd == launch->alive || fd == launch->sightings[1];
 
 	for (size_t i = 0; i < ATL_COUNT(launch->streams.fds); i++)
 		needed |= fd == launch->streams.fds[i];
@@ -181,6 +181,7 @@ _Noreturn static void host_guest(struct atl_launch *launch, int line)
 	launch->control = line;
 	launch->terminal = -1;
 	launch->well = -1;
+	launch->sightings[1] = -1;
 	launch->guest = true;
 	atl_keeper_main(launch);
 }

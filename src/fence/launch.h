@@ -16,6 +16,7 @@ struct atl_launch {
 	int well;		/* through which the porter asks for sockets, or -1 */
 	/* Linux. */
 	struct atl_broker *broker; /* or NULL */
+	int sightings[2];	   /* a pipe from the broker to the supervisor, or -1 */
 	int *mount_trees;	   /* NULL, or for each mount a detached tree made by root, or -1 */
 	struct atl_landmark landmarks[ATL_LANDMARKS];
 	/* Seatbelt. */

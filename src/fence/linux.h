@@ -21,6 +21,8 @@ struct atl_policy {
 };
 
 struct atl_policy atl_policy_of(const struct atl_plan *plan);
+/* False if Yama keeps a parent from reading its children's memory. */
+bool atl_calls_are_readable(void);
 /* Refuses a kernel on which the plan's tier could not keep its promises. */
 bool atl_policy_require(const struct atl_plan *plan, struct atl_error *err);
 
@@ -58,11 +60,22 @@ bool atl_seccomp_apply(const struct atl_plan *plan, struct atl_error *err);
 
 /* broker_linux.c */
 
-/* NULL if the plan needs none. It lasts as long as the keeper. */
-struct atl_broker *atl_broker_new(const struct atl_plan *plan);
-/* In the command's process: sends the broker's calls to the listener that it gives. */
+/* NULL if the plan needs none. It lasts as long as the keeper. With sightings of -1, it watches nothing. */
+struct atl_broker *atl_broker_new(const struct atl_plan *plan, int sightings);
+enum atl_unseen atl_broker_unseen(const struct atl_broker *broker);
+/*
+ * In the command's process: sends the broker's calls to the listener that it gives. That is -1 if the broker would only
+ * have watched, and cannot.
+ */
 bool atl_broker_listen(int *out, const struct atl_broker *broker, struct atl_error *err);
 bool atl_broker_start(struct atl_broker *broker, int listener, struct atl_error *err);
+
+/* ports_linux.c */
+
+enum { ATL_PORT_OURS = 1, ATL_PORT_FOREIGN = 2 };
+
+/* Who listens on a TCP port, at any address. What cannot be found out counts as foreign, as does all with no broker. */
+unsigned atl_port_listeners(const struct atl_broker *broker, unsigned port);
 
 /* processes_linux.c: for the keeper. */
 

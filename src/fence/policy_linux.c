@@ -32,11 +32,18 @@ static bool require_landlock(enum atl_tier tier, struct atl_error *err)
 			     "modules in its lsm= boot setting.");
 }
 
-static bool require_readable_calls(struct atl_error *err)
+bool atl_calls_are_readable(void)
 {
 	ATL_AUTO(atl_buf) scope = { 0 };
+	struct atl_error ignored;
 
-	if (!atl_read_file(&scope, AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", 16, err) || scope.data[0] < '2')
+	return !atl_read_file(&scope, AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", 16, &ignored) ||
+	       scope.data[0] < '2';
+}
+
+static bool require_readable_calls(struct atl_error *err)
+{
+	if (atl_calls_are_readable())
 		return true;
 	atl_error_set(err, ATL_E_FENCE, "kernel.yama.ptrace_scope keeps atl from reading the calls of its own job");
 	return atl_next(err, "Allow user namespaces for atl (see `atl doctor`), or set kernel.yama.ptrace_scope to 1.");

@@ -11,7 +11,7 @@
 
 static unsigned whose(const struct atl_broker *broker, ino_t inode)
 {
-	return atl_sockets_find(&broker->listening, inode) ? ATL_PORT_OURS : ATL_PORT_FOREIGN;
+	return broker && atl_sockets_find(&broker->listening, inode) ? ATL_PORT_OURS : ATL_PORT_FOREIGN;
 }
 
 /* Gives false if the kernel has no answer. */

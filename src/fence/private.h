@@ -4,7 +4,7 @@
 
 #include <time.h>
 
-#include "atl/fence.h"
+#include "atl/fence/sighting.h"
 
 /* system_*.c: each system's own. */
 
@@ -21,6 +21,13 @@ extern const struct atl_system atl_system;
 void atl_system_own_files(struct atl_list *out);
 /* Adds what atl_fence_kernel says only of this system. */
 void atl_system_describe(cJSON *kernel);
+/* Adds where file systems are mounted that a server or a program answers for. It asks none of them. */
+void atl_system_remote_mounts(struct atl_list *out);
+
+/* sightings.c */
+
+/* The most that a pipe holds by default, with the largest pages. */
+enum { ATL_SIGHTINGS_ROOM = 1 << 20, ATL_ATTEMPT_MARK = 'a' };
 
 /* layout.c */
 

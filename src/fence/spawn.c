@@ -29,12 +29,15 @@ bool atl_fence_spawn(struct atl_fenced *out, const struct atl_plan *plan, const 
 				     .alive = alive,
 				     .terminal = -1,
 				     .well = -1,
+				     .sightings = { -1, -1 },
 				     .decoys = { -1, -1 } };
 
 	out->plan = plan;
 	bool ok = spawn(out, &launch, err);
 
 	atl_close(&launch.control);
+	out->sightings = launch.sightings[0];
+	atl_close(&launch.sightings[1]);
 	launch.backend->after_launch(&launch, ok ? NULL : err);
 	return ok;
 }

@@ -1,6 +1,7 @@
 /* What the fence's portable files need to know of macOS. */
 #include <libproc.h>
 #include <mach-o/dyld.h>
+#include <sys/mount.h>
 #include <sys/sysctl.h>
 #include <unistd.h>
 
@@ -52,6 +53,23 @@ void atl_system_describe(cJSON *kernel)
 
 	sysctlbyname("kern.osproductversion", version, &(size_t){ sizeof(version) - 1 }, NULL, 0);
 	atl_json_put_text(kernel, "macos", version);
+}
+
+void atl_system_remote_mounts(struct atl_list *out)
+{
+	struct statfs *mounts = NULL;
+	int count = getmntinfo(&mounts, MNT_NOWAIT);
+
+	for (int i = 0; i < count; i++)
+		if (!(mounts[i].f_flags & MNT_LOCAL))
+			atl_list_add(out, mounts[i].f_mntonname);
+}
+
+bool atl_port_is_served(uint16_t port)
+{
+	struct atl_error why = { 0 };
+
+	return !atl_seatbelt_check_ports(&(struct atl_ports){ { port }, 1 }, &why) && !why.errnum;
 }
 
 bool atl_fence_apparmor(struct atl_buf *out, struct atl_error *err)

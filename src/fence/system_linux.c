@@ -1,4 +1,6 @@
 /* What the fence's portable files need to know of Linux. */
+#include <mntent.h>
+
 #include "linux.h"
 #include "seatbelt.h"
 
@@ -36,4 +38,24 @@ void atl_system_own_files(struct atl_list *out)
 void atl_system_describe(cJSON *kernel)
 {
 	atl_json_put_int(kernel, "landlock_abi", atl_landlock_abi());
+}
+
+void atl_system_remote_mounts(struct atl_list *out)
+{
+	ATL_AUTO(atl_list) remote = { 0 };
+	FILE *table = setmntent("/proc/self/mounts", "re");
+
+	if (!table)
+		return;
+	atl_profile_section(&remote, atl_system.profile, "remote");
+	for (const struct mntent *mount; (mount = getmntent(table));)
+		atl_each (type, &remote)
+			if (atl_starts_with(mount->mnt_type, *type))
+				atl_list_add(out, mount->mnt_dir);
+	endmntent(table);
+}
+
+bool atl_port_is_served(uint16_t port)
+{
+	return atl_port_listeners(NULL, port) != 0;
 }

@@ -1,7 +1,21 @@
 /* The record of what a job was refused. */
 #include "outfit.h"
 
-enum { MOST_REFUSALS = 200 };
+/* A job that tries many paths must leave room for the hosts and steps that it is refused. */
+enum { MOST_REFUSALS = 200, MOST_FROM_PATHS = 150 };
+
+static bool is_from_output(const char *seen_by)
+{
+	return atl_streq(seen_by, "output");
+}
+
+static bool was_seen_otherwise(const cJSON *rows, const char *what)
+{
+	atl_json_each (row, rows)
+		if (atl_streq(atl_json_text(row, "what"), what) && !is_from_output(atl_json_text(row, "seen_by")))
+			return true;
+	return false;
+}
 
 bool atl_note_refusal(void *outfit, const struct atl_refusal *refusal, struct atl_error *err)
 {
@@ -11,6 +25,8 @@ bool atl_note_refusal(void *outfit, const struct atl_refusal *refusal, struct at
 	int known = 0;
 
 	job->refusals = job->refusals ? job->refusals : atl_json_array();
+	if (is_from_output(refusal->seen_by) && was_seen_otherwise(job->refusals, what))
+		return true;
 	for (cJSON *row = job->refusals->child; row; row = row->next, known++) {
 		if (atl_streq(atl_json_text(row, "kind"), refusal->kind) &&
 		    atl_streq(atl_json_text(row, "what"), what) &&
@@ -20,7 +36,8 @@ bool atl_note_refusal(void *outfit, const struct atl_refusal *refusal, struct at
 		}
 	}
 	/* A job must not be able to fill the ledger. */
-	if (known == MOST_REFUSALS) {
+	if (known >= (is_from_output(refusal->seen_by) || atl_streq(refusal->seen_by, "fence") ? MOST_FROM_PATHS
+											       : MOST_REFUSALS)) {
 		job->unlisted_refusals++;
 		return true;
 	}

@@ -200,6 +200,8 @@ static bool fetch(struct atl_relay *relay, size_t which)
 		atl_close(&output->from);
 	if (got <= 0)
 		return false;
+	if (relay->overhear && (which || !relay->reader.read))
+		relay->overhear(relay->overhearer, which, chunk, (size_t)got);
 	if (which == TERMINAL)
 		atl_screen_filter(&output->pending, &relay->screen, chunk, (size_t)got);
 	else if (relay->captured[which])

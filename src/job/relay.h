@@ -49,6 +49,9 @@ struct atl_reader {
 
 struct atl_relay {
 	struct atl_reader reader;
+	/* If set, it sees what no reader does, as it is passed on. */
+	void (*overhear)(void *context, size_t stream, const char *bytes, size_t len);
+	void *overhearer;
 	struct atl_buf *captured[2]; /* or NULL; see struct atl_supervision */
 	struct atl_streams streams;
 	struct atl_input input;

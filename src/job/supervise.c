@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "attend.h"
+#include "lookout.h"
 #include "relay.h"
 
 enum { GRACE_MS = 2000, NO_DEADLINE = -1, CHECK_MS = 200 };
@@ -10,6 +11,7 @@ struct supervisor {
 	struct atl_relay relay;
 	struct atl_fenced fenced;
 	struct atl_attendant attendant;
+	struct atl_lookout lookout;
 	struct atl_ending *ending;
 	int signals, door, job_dir;
 	bool interrupted;
@@ -21,6 +23,7 @@ static void supervisor_release(struct supervisor *s)
 	atl_fenced_release(&s->fenced);
 	atl_porter_release(&s->attendant.porter);
 	atl_trail_release(&s->attendant.trail);
+	atl_lookout_release(&s->lookout);
 	atl_relay_release(&s->relay);
 	atl_signals_restore();
 	atl_door_close(&s->door, s->job_dir);
@@ -82,6 +85,10 @@ static bool on_news(struct supervisor *s, struct atl_news news)
 		ending->exec_errno = news.value;
 		return false;
 	}
+	if (news.kind == ATL_NEWS_UNSEEN) {
+		atl_lookout_unseen(&s->lookout, (enum atl_unseen)news.value);
+		return false;
+	}
 	if (news.kind == ATL_NEWS_OVER_LIMIT)
 		ending->limit = (enum atl_limit)news.value;
 	ending->exit = news.kind == ATL_NEWS_LOST ? -1 : news.kind == ATL_NEWS_OVER_LIMIT ? 128 + SIGKILL : news.value;
@@ -109,7 +116,7 @@ static void on_knock(struct supervisor *s)
 
 static void watch(struct supervisor *s)
 {
-	enum { SIGNALS, KEEPER, DOOR, PORTER, STREAMS };
+	enum { SIGNALS, KEEPER, DOOR, PORTER, LOOKOUT, STREAMS };
 
 	for (bool doomed = false;;) {
 		if (atl_attend(&s->attendant) && !doomed) {
@@ -117,10 +124,12 @@ static void watch(struct supervisor *s)
 			end_job(s, SIGTERM, GRACE_MS);
 		}
 		bool idle = atl_in_foreground() && !s->killed_at && atl_attend_can_wait(&s->attendant);
+		int wait_ms = idle ? -1 : CHECK_MS, sightings = atl_lookout_wish(&s->lookout, &wait_ms);
 		struct pollfd watched[STREAMS + ATL_RELAY_WISHES] = { { s->signals, POLLIN, 0 },
 								      { s->fenced.control, POLLIN, 0 },
 								      { s->door, POLLIN, 0 },
-								      { atl_attend_fd(&s->attendant), POLLIN, 0 } };
+								      { atl_attend_fd(&s->attendant), POLLIN, 0 },
+								      { sightings, POLLIN, 0 } };
 
 		/* No signal says that a running job was brought to the foreground. */
 		if (!s->relay.raw)
@@ -128,8 +137,9 @@ static void watch(struct supervisor *s)
 		if (s->killed_at && atl_ticks_ms() >= s->killed_at)
 			atl_relay_empty_terminal(&s->relay);
 		atl_relay_wishes(watched + STREAMS, &s->relay);
-		if (atl_poll(watched, ATL_COUNT(watched), idle ? -1 : CHECK_MS) <= 0)
+		if (atl_poll(watched, ATL_COUNT(watched), wait_ms) < 0)
 			continue;
+		atl_lookout_look(&s->lookout, watched[LOOKOUT].revents);
 		for (int number; watched[SIGNALS].revents && (number = atl_signals_next());)
 			on_signal(s, number);
 		if (watched[DOOR].revents)
@@ -145,6 +155,9 @@ static void see_through(struct supervisor *s)
 	int64_t started = atl_ticks_ms();
 
 	atl_relay_begin(&s->relay, atl_take_fd(&s->fenced.terminal));
+	atl_lookout_start(&s->lookout, s->attendant.services, &s->fenced, s->ending);
+	s->relay.overhear = atl_lookout_overhear;
+	s->relay.overhearer = &s->lookout;
 	atl_fence_start(&s->fenced);
 	watch(s);
 	s->ending->elapsed_ms = atl_ticks_ms() - started;
@@ -158,6 +171,7 @@ static void see_through(struct supervisor *s)
 	atl_relay_drain(&s->relay, s->ending->signal || s->ending->stopped || s->relay.raw ? GRACE_MS : -1);
 	s->ending->output_errno = s->relay.output_errno;
 	atl_attend_conclude(&s->attendant, s->interrupted);
+	atl_lookout_finish(&s->lookout);
 }
 
 static bool open_relay(struct atl_relay *relay, const struct atl_supervision *supervision, struct atl_reader reader,
@@ -174,6 +188,7 @@ bool atl_supervise(struct atl_ending *out, const struct atl_supervision *supervi
 {
 	ATL_AUTO(supervisor)
 	s = { .fenced = ATL_FENCED_INIT,
+	      .lookout.sightings = -1,
 	      .ending = out,
 	      .door = -1,
 	      .job_dir = supervision->job_dir,
@@ -200,7 +215,8 @@ bool atl_supervise(struct atl_ending *out, const struct atl_supervision *supervi
 bool atl_supervise_guest(struct atl_ending *out, int line, int output, struct atl_error *err)
 {
 	ATL_AUTO(supervisor)
-	s = { .fenced = { .control = line, .terminal = -1, .admitted = -1 },
+	s = { .fenced = { .control = line, .terminal = -1, .admitted = -1, .sightings = -1 },
+	      .lookout.sightings = -1,
 	      .attendant.porter.line = -1,
 	      .ending = out,
 	      .door = -1 };

@@ -197,6 +197,17 @@ def compiling():
         report(f"Compiling C, {tier} tier / bare", seconds / bare, 1.1, f"{seconds:.2f} s, against {bare:.2f} s")
 
 
+def searching():
+    """Nearly all that this does is open files, which is the worst case for watching."""
+    root = project("short-files", 10_000, size=1000)
+    search = ["sh", "-c", "grep -r absent .; test $? = 1"]
+    jobs = [lambda how=how: call(*RUN, "--observe", how, "--", *search, cwd=root) for how in ["off", "all", "light"]]
+    unwatched, *watched = medians(9, *jobs)
+    for how, seconds in zip(["all", "light"], watched):
+        report(f"grep -r, 10,000 files, --observe {how} / off", seconds / unwatched, None,
+               f"{seconds * 1000:.0f} ms, against {unwatched * 1000:.0f} ms")
+
+
 FIRST_BYTE = """
 import http.client, json, os, sys, time, urllib.parse
 url = urllib.parse.urlsplit(os.environ["ANTHROPIC_BASE_URL"])
@@ -275,7 +286,7 @@ def hook():
 
 
 def main():
-    rows = [warm, edit, history, compiling, gateway, hook, first, later, growth]
+    rows = [warm, edit, history, compiling, searching, gateway, hook, first, later, growth]
     try:
         (ROOM / "home").mkdir()
         for row in rows:

@@ -1,0 +1,26 @@
+/* The supervisor's end of the broker's pipe. A record is a mark for the attempt, a program, NUL, a text and NUL. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "private.h"
+
+/* Each record is written whole, and one read empties the pipe, so none is ever cut. */
+bool atl_sightings_hear(int sightings, struct atl_sighter sighter)
+{
+	ATL_AUTO(atl_buf) records = { 0 };
+	ssize_t got = read(sightings, atl_buf_reserve(&records, ATL_SIGHTINGS_ROOM), ATL_SIGHTINGS_ROOM);
+
+	if (got <= 0)
+		return got < 0 && (errno == EAGAIN || errno == EINTR);
+	atl_buf_cut(&records, (size_t)got);
+	for (const char *at = records.data, *end = at + got, *what; at < end && (what = at + strlen(at) + 1) < end;) {
+		size_t len = (size_t)(what - at) + strlen(what) + 1;
+		struct atl_sighting sighting = { (enum atl_attempt)(at[0] - ATL_ATTEMPT_MARK), at + 1, what, 1 };
+
+		for (at += len; at + len <= end && memcmp(at, at - len, len) == 0; at += len)
+			sighting.count++;
+		if ((unsigned)sighting.attempt < ATL_ATTEMPTS)
+			sighter.see(sighter.context, &sighting);
+	}
+	return true;
+}
