@@ -1,6 +1,7 @@
 /* Jobs as people read them. */
 #include <inttypes.h>
 
+#include "atl/task/lines.h"
 #include "job_text.h"
 
 enum { NAMES_SHOWN = 6, CHECKS_SHOWN = 3, TITLE_BYTES = 32 };
@@ -30,16 +31,10 @@ static void say_rules(struct atl_cli *cli, const struct atl_opening *opening)
 {
 	ATL_AUTO(atl_list) grants = { 0 };
 	ATL_AUTO(atl_list) lines = { 0 };
-	const struct atl_hard_lines *hard = &opening->task->lines;
 
 	atl_task_grants(&grants, opening->task);
 	say_names(cli, "granted by your yes", &grants);
-	add_prefixed(&lines, "never read", &hard->read);
-	add_prefixed(&lines, "never change", &hard->change);
-	if (opening->plan->named.len)
-		add_prefixed(&lines, "never read", &hard->paths);
-	if (opening->plan->hosts.len)
-		add_prefixed(&lines, "never reach", &hard->hosts);
+	atl_hard_lines_describe(&lines, opening->task, opening->plan->named.len, opening->plan->hosts.len);
 	say_names(cli, "hard lines", &lines);
 }
 

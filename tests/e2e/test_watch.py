@@ -292,4 +292,6 @@ def test_an_open_ask_comes_with_the_command_that_answers_it(w, terminal):
     assert terminal.end() == 0 and any("atl resume" in line for line in left_behind(terminal.seen))
     assert "1 missed, 1 ask" in w.atl("jobs").out and "\nGranted    read Payroll/a\n" in w.atl("show").out
     assert printed(terminal, "diff")[-1].startswith("checks: 1 of 2 met")
-    assert "granted by your yes: read Payroll/a" in w.atl("resume", code=1).err
+    w.atl("hardline", "add", "--never-read", "Taxes/", "--reason", "Private")
+    opening = w.atl("resume", code=1).err
+    assert "granted by your yes: read Payroll/a\n" in opening and "hard lines: never read Taxes/\n" in opening
