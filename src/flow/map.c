@@ -504,7 +504,7 @@ static void put_stations(cJSON *map, const struct mapper *m, bool yours)
 						    : "failed",
 		    atl_format("round %d", m->round.number), m->agent_ms);
 	add_reviewer_station(list, m);
-	if (asks)
+	if (asks && job->state != ATL_KEPT)
 		add_station(list, YOU, "waiting", atl_format("%zu ask%s", asks, atl_plural(asks)), UNTIMED);
 	else if (yours)
 		add_station(list, YOU, "waiting", atl_strdup("your turn"), UNTIMED);
