@@ -90,7 +90,7 @@ fi
 set --
 for file in tests/e2e/test_*.py; do
 	case ${file#tests/e2e/test_} in
-	ci_script* | cli* | conflicts* | diff* | export* | folding* | git_cache* | holds* | keep* | ledger* | tasks* | undo*) ;;
+	ci_script* | cli* | conflicts* | diff* | done_list* | export* | folding* | git_cache* | holds* | keep* | ledger* | tasks* | undo* | watch*) ;;
 	*) set -- "$@" "$file" ;;
 	esac
 done

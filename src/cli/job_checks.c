@@ -3,7 +3,7 @@
 
 #include "layout.h"
 
-enum { LINES_SHOWN = 6, MET_SHOWN = 12 };
+enum { LINES_SHOWN = 6, MET_SHOWN = 12, SHORT_ENOUGH = 65 };
 
 cJSON *atl_checks_for(const struct atl_store *store, const struct atl_job *job, const struct atl_change *change)
 {
@@ -39,7 +39,7 @@ static void print_output(struct atl_cli *cli, const char *output, size_t most)
 	for (size_t i = lines.len - ATL_MIN(lines.len, most); i < lines.len; i++) {
 		atl_put(cli, ATL_DIM, "           | ");
 		atl_put(cli, ATL_DIM, "%s", lines.at[i]);
-		atl_end_line(cli);
+		(most == SIZE_MAX ? atl_end_line : atl_end_clipped_line)(cli);
 	}
 }
 
@@ -54,8 +54,16 @@ static void print_check(struct atl_cli *cli, const cJSON *check, bool fully)
 						  : ATL_YELLOW,
 		"  %-8s ", atl_json_text(check, "result"));
 	atl_put(cli, ATL_PLAIN, "%s", atl_json_text(check, "text"));
-	if (*finding)
+	/* Elsewhere the change is listed too, with each reason. */
+	if (atl_streq(atl_json_text(check, "kind"), "scope") && cli->command != &atl_cmd_check)
+		finding[0] = '\0';
+	if (*finding && (met || strlen(finding) + strlen(atl_json_text(check, "text")) <= SHORT_ENOUGH)) {
 		atl_put(cli, met ? ATL_DIM : ATL_PLAIN, " (%s)", finding);
+	} else if (*finding) {
+		atl_end_line(cli);
+		atl_put(cli, ATL_PLAIN, "%11s", "");
+		atl_put(cli, ATL_PLAIN, "%s", finding);
+	}
 	atl_end_line(cli);
 	if (!met || (fully && atl_streq(atl_json_text(check, "kind"), "judge")))
 		print_output(cli, atl_json_text(check, "output"), fully ? SIZE_MAX : LINES_SHOWN);

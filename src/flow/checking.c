@@ -149,6 +149,8 @@ static bool perform(char **failure, struct atl_buf *output, struct checker *c, c
 
 static bool set_up(struct checker *c, struct atl_error *err)
 {
+	cJSON *steps = atl_json_put(c->review, "setup", atl_json_array());
+
 	for (const cJSON *step = c->task.setup ? c->task.setup->child : NULL; step && !c->spoilt; step = step->next) {
 		atl_autojson *item = atl_json_object();
 		atl_autofree char *failure = NULL;
@@ -160,6 +162,9 @@ static bool set_up(struct checker *c, struct atl_error *err)
 		atl_buf_cut(&c->spoilt_output, 0);
 		if (!perform(&failure, &c->spoilt_output, c, step, doing, err))
 			return false;
+		atl_check_settle(named, failure ? ATL_MISSED : ATL_MET, NULL, 0, failure);
+		atl_json_put_int(named, "elapsed_ms", c->ending->elapsed_ms);
+		atl_json_put_copy(steps, NULL, named);
 		if (failure)
 			atl_replace(&c->spoilt,
 				    atl_format("the setup failed: %s: %s", atl_json_text(named, "text"), failure));

@@ -72,10 +72,10 @@ static void write_notice(struct atl_buf *out, const struct atl_plan *plan, const
 {
 	atl_buf_adds(out, "You are working inside an atl job, on a copy of the project at\n");
 	atl_buf_add_safe(out, plan->tree, strlen(plan->tree));
-	atl_buf_adds(
-		out,
-		"\nIts owner reviews your changes afterwards, and decides what to keep.\n"
-		"You can write in the copy, $HOME and $TMPDIR; only the copy and package caches outlast the job.\n");
+	atl_buf_adds(out, plan->read_only ? "\nYou can read the copy, and write only in $HOME and $TMPDIR.\n"
+					  : "\nIts owner reviews your changes afterwards, and decides what to keep.\n"
+					    "You can write in the copy, $HOME and $TMPDIR; only the copy and package "
+					    "caches outlast the job.\n");
 	add_network(out, plan);
 	atl_buf_adds(out, "Any .git is a private one: your files can be kept, but your commits cannot.\n");
 	if (may_ask)

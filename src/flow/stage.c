@@ -94,10 +94,11 @@ static bool reset(struct atl_stage *s, struct atl_error *err)
 }
 
 static bool make_plan(struct atl_plan *plan, struct atl_stage *s, const struct atl_task *task,
-		      const struct atl_net *net, struct atl_error *err)
+		      const struct atl_net *net, bool read_only, struct atl_error *err)
 {
 	if (!atl_plan_for(plan, s->tier, s->store, &s->scratch, task, &s->copy, net, err))
 		return false;
+	plan->read_only = read_only;
 	atl_variable_set(&plan->env, "ATL_JOB", s->job->id.text);
 	atl_replace(&s->seen_at, atl_strdup(plan->tree));
 	return atl_furnish(plan, task, &s->copy, err);
@@ -119,7 +120,7 @@ bool atl_stage_run(struct atl_ending *ending, struct atl_stage *stage, const str
 
 	atl_replace(&stage->scratch.project.subfolder, atl_strdup(""));
 	if (!reset(stage, err) || !atl_outfit_begin(&outfit, stage->tier, err) ||
-	    !make_plan(&plan, stage, act->task, &outfit.net, err) ||
+	    !make_plan(&plan, stage, act->task, &outfit.net, act->read_only, err) ||
 	    !atl_outfit_settle(&outfit, &plan, &stage->copy, err))
 		return false;
 	const struct atl_supervision supervision = { .plan = &plan,
@@ -130,7 +131,6 @@ bool atl_stage_run(struct atl_ending *ending, struct atl_stage *stage, const str
 						     .services = outfit.served ? &outfit.services : NULL,
 						     .captured = { act->captured[0], act->captured[1] } };
 
-	plan.read_only = act->read_only;
 	if (!atl_supervise(ending, &supervision, err))
 		return false;
 	atl_outfit_end(&outfit, ending);
@@ -158,7 +158,7 @@ bool atl_stage_shell(struct atl_ending *ending, struct atl_stage *stage, const s
 						     .ready = record_shell,
 						     .context = stage };
 
-	if (!make_plan(&plan, stage, task, NULL, err))
+	if (!make_plan(&plan, stage, task, NULL, false, err))
 		return false;
 	atl_list_release(&plan.argv);
 	plan.seconds = 0;

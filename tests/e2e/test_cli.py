@@ -40,7 +40,9 @@ def test_help_has_an_example_and_fits_the_screen(w):
 def test_every_command_answers_in_json(w):
     steps = [
         (["new"], "file"), (["lock", "task.json"], "task"), (["tasks"], "tasks"), (["run", "task.json"], "job"),
-        (["jobs"], "jobs"), (["show"], "job"), (["diff"], "job"), (["keep"], "job"), (["undo"], "job"),
+        (["jobs"], "jobs"), (["show"], "job"), (["diff"], "job"), (["check"], "job"), (["resume"], "job"),
+        (["watch"], "job"), (["asks"], "ok"), (["yes", "0000"], "error"), (["no", "0000"], "error"),
+        (["ask", "read", "a"], "error"), (["hardline", "list"], "ok"), (["keep"], "job"), (["undo"], "job"),
         (["shell"], "job"), (["drop"], "job"), (["stop"], "error"), (["gc"], "freed_bytes"),
         (["log"], "entries"), (["verify"], "verdict"), (["checkpoint"], "checkpoint"),
         (["key"], "key"), (["export", "../out"], "export"), (["doctor"], "tiers"), (["help"], "commands"),
@@ -50,9 +52,10 @@ def test_every_command_answers_in_json(w):
     ]
     assert {words[0] for words, _ in steps} == set(commands(w))
     for words, key in steps:
-        answer = w.atl(*words, "--json", code={"doctor": None, "stop": 2}.get(words[0], 0))
+        answer = w.atl(*words, "--json", code=None if words[0] == "doctor" else 2 if key == "error" else 0)
         assert answer.json[key] and answer.out.count("\n") == 1
-        error = w.atl(words[0], "--bogus", "--json", code=125 if words[0] in ("run", "shell") else 2).json["error"]
+        wraps = words[0] in ("run", "resume", "shell")
+        error = w.atl(words[0], "--bogus", "--json", code=125 if wraps else 2).json["error"]
         assert error["code"] == "usage" and "--bogus" in error["message"] and error["next"]
     assert w.atl("--version").out == f"atl {w.atl('--version', '--json').json['version']}\n"
 
