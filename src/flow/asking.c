@@ -2,7 +2,7 @@
 #include "askable.h"
 #include "atl/task/hosts.h"
 
-/* Each of the three routes has room for this many open asks, so that a flood on one leaves the others free. */
+/* Each route has room for this many open asks, so that a flood on one leaves the others free. */
 enum { MOST_NAMES = 50, MOST_EVER = 1000, MOST_WHY = 300 };
 
 /* A job's asks, under their lock. */
@@ -38,7 +38,9 @@ static bool book_save(const struct book *b, struct atl_error *err)
 
 static int route_of(const char *seen_by)
 {
-	return atl_streq(seen_by, "agent") ? 1 : atl_streq(seen_by, "check") ? 2 : 0;
+	static const char *const apart[] = { "agent", "check", "proxy" };
+
+	return atl_name_index(seen_by, apart, ATL_COUNT(apart));
 }
 
 /* Names are counted, not asks, or the room that is left would tell a job which names lead to the same file. */

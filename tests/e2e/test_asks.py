@@ -7,7 +7,7 @@ import unicodedata
 import pytest
 
 from sites import Site
-from world import NOT_UTF8, TIER, python, slow, snapshot
+from world import NOT_UTF8, TIER, python, slow, snapshot, wait_for
 
 DECOY = "DECOY=made-up-value\n"
 
@@ -382,3 +382,12 @@ def test_an_ask_outlasts_its_round(w):
     assert "atl resume" in w.atl("yes", waiting[".env"]).out
     assert w.atl("resume").out == DECOY
     assert [ask["state"] for ask in asks(w)] == ["granted", "declined"]
+
+
+def test_a_hidden_file_that_is_tried_100_times_is_one_ask(w):
+    w.write({".env": DECOY})
+    job = w.pause("for n in $(seq 100); do cat .env || :; done", "cat .env")
+    [ask] = wait_for(lambda: asks(w), "the ask")
+    assert (ask["kind"], ask["what"]) == ("read", ".env") and ask["seen_by"] in ["fence", "output"]
+    w.atl("yes", ask["id"])
+    assert w.finish(job).out == DECOY and len(asks(w)) == len(bodies(w, "ask.opened")) == 1
