@@ -85,7 +85,7 @@ static bool is_free_text(const char *typed)
 
 	for (const char *c = typed; *c; c++)
 		spaces += *c == ' ' && (c == typed || c[-1] != '\\');
-	if (!spaces || atl_exists(AT_FDCWD, typed))
+	if (!last || !spaces || atl_exists(AT_FDCWD, typed))
 		return false;
 	return spaces > 2 || !(strpbrk(last, "/*") || (dot && dot[1]));
 }

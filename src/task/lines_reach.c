@@ -258,17 +258,18 @@ void atl_lines_reach(struct atl_hard_lines *lines, cJSON *stored, const char *pr
 
 	for (cJSON *line = stored->child; line; line = line->next) {
 		ATL_AUTO(reach) r = { .project = project, .links = &links };
+		bool is_path = atl_line_is_path(line);
 
-		if (atl_line_kind_of(line) > ATL_NEVER_CHANGE || (!project && !atl_line_is_path(line)))
+		if (atl_line_kind_of(line) > ATL_NEVER_CHANGE)
 			continue;
-		if (atl_line_is_path(line))
+		if (is_path)
 			add_spellings(&r, "/", atl_json_text(line, "what") + 1);
-		if (!listed && (r.patterns.len || !atl_line_is_path(line))) {
+		if (project && !listed && (r.patterns.len || !is_path)) {
 			list_links(&links, AT_FDCWD, project, "", 0);
 			atl_sort(&links, atl_by_text);
 			listed = true;
 		}
-		if (!atl_line_is_path(line))
+		if (project && !is_path)
 			add_pattern(&r, line);
 		follow_links(&r);
 		take_in(lines, line, &r);

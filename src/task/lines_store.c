@@ -184,5 +184,5 @@ bool atl_hard_lines_remove(cJSON **out, const struct atl_store *store, const cha
 	atl_json_each (line, *out)
 		if (!record(store, "removed", line, err))
 			return false;
-	return !(*out)->child || save(store, left, err);
+	return !cJSON_GetArraySize(*out) || save(store, left, err);
 }

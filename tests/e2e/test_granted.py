@@ -7,7 +7,7 @@ import unicodedata
 
 import pytest
 
-from world import PYTHON, beyond_stand_in, snapshot
+from world import PYTHON, snapshot
 
 # Prints the files that the job can read, by any name.
 FILES = "find . -name .git -prune -o ! -type d -exec test -r {} ';' -print | cut -c3- | LC_ALL=C sort"
@@ -115,7 +115,6 @@ def test_joining_replaces_nothing_and_follows_no_link(w):
 
 
 # The folder is the job's, so its move is refused, and so is that of the last file: each gap has a turn.
-@beyond_stand_in("the death of the supervisor")
 @pytest.mark.parametrize("move", [1, 3, 4])
 def test_a_crash_while_files_join_neither_adds_nor_deletes(w, move):
     decoys(w, "Books/a", "Books/b", "Books/c")

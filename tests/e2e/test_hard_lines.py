@@ -6,7 +6,7 @@ import unicodedata
 
 import pytest
 
-from world import beyond_stand_in, snapshot
+from world import snapshot
 
 SALARY = "decoy salary 4711\n"
 
@@ -144,7 +144,6 @@ def test_a_project_behind_a_line_runs_no_job(w, kind, what):
     assert w.read("inner/a.txt") == "b\n"
 
 
-@beyond_stand_in("a hard link's other name")
 def test_a_mount_is_narrowed(w):
     data = w.home / "data"
     names = ["Taxes/a", "deep/vault.KDBX", "deep/Payroll/b", "repo/.git/packed", "open.txt"]
