@@ -224,8 +224,9 @@ const struct atl_command atl_cmd_hardline = {
 	.most_arguments = SIZE_MAX,
 	.usage = "add OPTIONS | list | remove ID",
 	.summary = "Set rules that no task, flag or yes crosses",
-	.details = "WHAT is a pattern for every project (Payroll/, '*.kdbx'), or a path on this machine (~/Taxes, "
-		   "./notes.txt, /srv/data). A new line also stops older tasks, and the Keep of older jobs.",
+	.details = "WHAT is a pattern for every project (Payroll/, '*.kdbx'), or a path on this\n"
+		   "machine (~/Taxes, ./notes.txt, /srv/data). A new line also stops older tasks,\n"
+		   "and the Keep of older jobs.",
 	.example = "atl hardline add --never-read Payroll/ --reason \"Staff data\"",
 	.options = options,
 };
