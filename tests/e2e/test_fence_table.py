@@ -146,7 +146,8 @@ def test_the_table(outside_tmp, mount):
     with contextlib.ExitStack() as stack:
         stage = Stage(w, stack, mount)
         attempts = [(row, target) for row, target in table.attempts(stage.roles) if PLACE not in row.gaps]
-        fenced = json.loads(w.atl("run", "-q", *stage.options, "--", *RUNNER, input=encoded(attempts)).raw)
+        # The scope check is missed wherever an attempt that is allowed goes beyond the task.
+        fenced = json.loads(w.atl("run", "-q", *stage.options, "--", *RUNNER, input=encoded(attempts), code=None).raw)
         assert [decoy for decoy, untouched in stage.untouched().items() if not untouched] == []
 
         owner = w.state.stat()

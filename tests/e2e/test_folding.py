@@ -226,7 +226,7 @@ def test_names_that_are_one_in_the_copy_are_left_out_and_never_deleted(w):
         job = w.job("find . -type f | LC_ALL=C sort")
         assert job.err.endswith(")\n./D/a\n./L\n./Makefile\n./in/X\n") and job.files == {}
         assert "makefile (the copy's volume takes it for another name in its folder)" in str(job.job["copy"])
-    assert held(w.job("rm -r in D;" + respell("Makefile", "makefile"))) == {
+    assert held(w.job("rm -r in D;" + respell("Makefile", "makefile"), code=1)) == {
         "in/X": None, "D/a": None, "Makefile": "outside", "makefile": "outside"}
     w.atl("keep", "--skip-held")
     assert snapshot(w.project) == {name: start[name] for name in start.keys() - {"in/X", "D", "D/a"}}
@@ -239,7 +239,7 @@ def test_another_spelling_does_not_reach_what_the_job_could_not_see(w, layout):
     start = snapshot(w.project)
     script = "mkdir SECRETS Docs; for f in .ENV readme SECRETS/new Docs/a; do echo job > $f; done; ln -s ../.Env src/l"
     grants = [word for name in (".ENV", "readme", "SECRETS", "Docs", "src") for word in ("--change", name)]
-    holds = held(w.job(script, "--hide", "secrets/", "--read", "src", *grants))
+    holds = held(w.job(script, "--hide", "secrets/", "--read", "src", *grants, code=int("project" in layout)))
     if "project" in layout:
         assert holds == {**dict.fromkeys([".ENV", "readme", "SECRETS/new", "Docs/a"], "outside"), "src/l": "risky"}
         w.atl("keep", "--skip-held")
@@ -258,7 +258,7 @@ def test_a_rename_is_held_whole(w, layout):
     start = texts(w.project)
     script = "".join(respell(name, name.upper()) for name in ["src", "lib", "readme", ".envrc", "out.txt"])
     grants = [word for name in "src/ lib/a LIB readme .* out.* OUT.*".split() for word in ("--change", name)]
-    holds = held(w.job(script, *grants))
+    holds = held(w.job(script, *grants, code=1))
     assert {name: hold for name, hold in holds.items() if hold != "outside"} == {
         ".envrc": "risky", ".ENVRC": "risky", "out.txt": None, "OUT.TXT": None}
     w.atl("keep", "--skip-held")
@@ -270,14 +270,14 @@ def test_what_is_protected_is_so_in_any_spelling(w):
     Volume(w, "project")
     w.write({"real/a": "", "lock": ""})
     os.symlink("real", w.project / "guarded")
-    job = w.job("mkdir REAL; : > REAL/new; : > LOCK", "--protect", "guarded", "--protect", "lock")
+    job = w.job("mkdir REAL; : > REAL/new; : > LOCK", "--protect", "guarded", "--protect", "lock", code=1)
     assert held(job) == {"REAL/new": "outside", "LOCK": "outside"}
 
 
 def test_a_grant_in_another_case_is_pointed_out(w):
     Volume(w)
     w.write({"Src/a": ""})
-    job = w.job("echo job > Src/a", "--change", "src/", "--change", "new/")
+    job = w.job("echo job > Src/a", "--change", "src/", "--change", "new/", code=1)
     assert held(job) == {"Src/a": "outside"}
     assert [text for text in job.json["warnings"] if "letter case" in text] == [
         'the change pattern "src/" does not take in Src: in a grant, letter case matters']

@@ -26,7 +26,7 @@ def test_placeholders_are_named_and_left_out(w, kind):
     assert result.out == "here\n" and "without 3 cloud placeholders. Download" in result.err
     assert all(f"in/{name} (a cloud placeholder)" in result.err for name in ("small", "large", "folder"))
 
-    job = w.job("rm -r in; mkdir -p in/folder; echo job > in/small; echo job > in/folder/f")
+    job = w.job("rm -r in; mkdir -p in/folder; echo job > in/small; echo job > in/folder/f", code=1)
     assert held(job) == {"in/here": None, "in/small": "outside", "in/folder/f": "outside"}
     w.atl("keep", "--skip-held")
     assert snapshot(w.project) == {name: start[name] for name in start.keys() - {"in/here"}}

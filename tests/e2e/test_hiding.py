@@ -66,7 +66,7 @@ def test_grants_are_anchored_keep_their_case_and_lose_to_denials(w):
 def test_changes_outside_the_grants_are_held(w):
     make(w, ["notes/a", "x/notes/a", "notes/Locked/a"])
     script = "for f in notes/a x/notes/a notes/Locked/a notes/new.lock; do echo more >> $f || :; done"
-    files = w.job(script, "--change", "notes/", "--protect", "locked/", "--protect", "*.LOCK").files
+    files = w.job(script, "--change", "notes/", "--protect", "locked/", "--protect", "*.LOCK", code=1).files
     assert [path for path, entry in files.items() if not entry["held"]] == ["notes/a"]
     assert files["x/notes/a"]["held"]
 
