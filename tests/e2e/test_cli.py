@@ -41,7 +41,7 @@ def test_every_command_answers_in_json(w):
     steps = [
         (["new"], "file"), (["lock", "task.json"], "task"), (["tasks"], "tasks"), (["run", "task.json"], "job"),
         (["jobs"], "jobs"), (["show"], "job"), (["diff"], "job"), (["check"], "job"), (["resume"], "job"),
-        (["watch"], "job"), (["asks"], "ok"), (["yes", "0000"], "error"), (["no", "0000"], "error"),
+        (["watch"], "map"), (["asks"], "ok"), (["yes", "0000"], "error"), (["no", "0000"], "error"),
         (["ask", "read", "a"], "error"), (["hardline", "list"], "ok"), (["keep"], "job"), (["undo"], "job"),
         (["shell"], "job"), (["drop"], "job"), (["stop"], "error"), (["gc"], "freed_bytes"),
         (["log"], "entries"), (["verify"], "verdict"), (["checkpoint"], "checkpoint"),

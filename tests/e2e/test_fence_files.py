@@ -180,7 +180,7 @@ def test_protected_paths_are_never_kept(w):
     job = w.job("""
         echo lax > tests/t.py || echo refused; echo lax > Makefile || echo refused; echo new > code
         mkdir sub; echo lax > sub/MAKEFILE; cat tests/t.py
-    """, "--protect", "tests/", "--protect", "Makefile")
+    """, "--protect", "tests/", "--protect", "Makefile", code=1)
     assert {path for path, entry in job.files.items() if not entry["held"]} == {"code"}
     assert job.files["sub/MAKEFILE"]["held"] == "outside"
     assert job.err.count("refused\n") == (0 if TIER == "landlock" or ON_STAND_IN else 2)

@@ -10,7 +10,7 @@ def test_outside_changes_are_never_kept(w):
     outside = {"code", "doc", "stray", "notes/pay.txt", "notes/vault/new"}
     result = w.job(
         "mkdir notes/vault; rm doc; for f in notes/a code stray notes/pay.txt notes/vault/new; do echo new > $f; done",
-        "--change", "notes/", "--hide", "pay.txt", "--hide", "vault/",
+        "--change", "notes/", "--hide", "pay.txt", "--hide", "vault/", code=1,
     )
     assert held(result) == {"notes/a": None, **dict.fromkeys(outside, "outside")}
     assert refusal(w, "keep") == refusal(w, "keep", "--risky", "--ignored", "--anyway", "please") == ("held", outside)
@@ -23,7 +23,7 @@ def test_outside_changes_are_never_kept(w):
 
 def test_a_new_file_with_a_protected_name_is_outside(w):
     w.write({"Makefile": ""})
-    assert held(w.job("mkdir sub; : > sub/makefile; : > sub/other", "--protect", "Makefile")) == {
+    assert held(w.job("mkdir sub; : > sub/makefile; : > sub/other", "--protect", "Makefile", code=1)) == {
         "sub/makefile": "outside", "sub/other": None,
     }
 
@@ -31,7 +31,7 @@ def test_a_new_file_with_a_protected_name_is_outside(w):
 def test_hidden_files_never_become_deletions(w):
     hidden = {".env": "decoy\n", "app/.env": "decoy\n", "secrets/pin": "decoy\n", "swapped/.env": "decoy\n"}
     w.write({**hidden, "app/main": "", "top": ""})
-    result = w.job("find . -mindepth 1 -delete; : > swapped", "--hide", "secrets/")
+    result = w.job("find . -mindepth 1 -delete; : > swapped", "--hide", "secrets/", code=1)
     assert held(result) == {"app/main": None, "top": None, "swapped": "outside"}
     assert "decoy" not in w.atl("diff").out
     w.atl("keep", "--skip-held")
