@@ -78,7 +78,7 @@ bool atl_broker_listen(int *out, const struct atl_broker *broker, struct atl_err
 
 	for (const struct atl_watch *watch = atl_watches; watch->name; watch++)
 		if (broker->observe >= watch->from)
-			atl_filter_all(&filter, SCMP_ACT_NOTIFY, watch->name);
+			atl_watch_add(&filter, watch);
 	for (size_t i = 0; i < ATL_COUNT(tables); i++) {
 		for (const struct atl_trap *trap = tables[i]; trap->name; trap++) {
 			if (!applies(trap, broker) || is_watched(broker, trap->name))

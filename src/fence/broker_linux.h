@@ -133,6 +133,8 @@ struct atl_watch {
 
 extern const struct atl_watch atl_watches[];
 
+/* Sends the watch's calls to the listener. They include all that a trap of the same name wants. */
+void atl_watch_add(struct atl_filter *filter, const struct atl_watch *watch);
 /* Tells the supervisor of a refused connection to a port on loopback. */
 void atl_watch_port(struct atl_broker *broker, unsigned port);
 

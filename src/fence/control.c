@@ -98,6 +98,7 @@ bool atl_fence_try(cJSON **limits, enum atl_tier tier, const char *state, const 
 	if (null < 0)
 		return atl_fail_errno(err, ATL_E_FENCE, "cannot open /dev/null");
 	atl_plan_init(&plan, tier, NULL, state, work);
+	plan.observe = ATL_OBSERVE_ALL;
 	if (!atl_fence_spawn(&fenced, &plan, &streams, -1, err))
 		return false;
 	if (limits)

@@ -25,7 +25,7 @@ static const struct {
 	{ "job_user", "its copy is closed to others" },
 	{ "protect", "protected paths stay as they are" },
 	{ "change", "changes stay within the task" },
-	{ "refusals", "which attempts the kernel refused" },
+	{ "refusals", "attempts that the kernel refused are listed" },
 };
 
 static void add(cJSON *limits, const char *limit, const char *text, const char *held_by, const char *note)
@@ -73,7 +73,8 @@ cJSON *atl_plan_limits(const struct atl_plan *plan, const struct atl_fenced *fen
 	add(limits, "process_count", processes, plan->tier == ATL_NAMESPACES ? ATL_BY_KERNEL : ATL_BY_WATCHING, NULL);
 	add_budget(limits, "memory", "its memory", plan->budget.memory, ATL_BY_WATCHING);
 	add_budget(limits, "disk", "what it writes", plan->budget.disk, ATL_BY_WATCHING);
-	atl_limit_add(limits, "refusals", "not evaluated", NULL);
+	atl_limit_add(limits, "refusals", plan->observe ? ATL_BY_WATCHING : "not evaluated",
+		      plan->observe ? "some go unseen, so an empty list proves nothing" : NULL);
 	return limits;
 }
 

@@ -242,6 +242,22 @@ static void watch_connect(const struct atl_call *call, const struct atl_watch *w
 		consider(call, ATL_TRY_SOCKET, AT_FDCWD, to.bytes + offsetof(struct sockaddr_un, sun_path));
 }
 
+/*
+ * Nineteen in twenty of a C build's opens are GCC's search for headers, so the filter lets those pass. They have just
+ * these flags, and a name on the heap. grep uses the same flags, but its arguments lie on the stack, far above.
+ */
+void atl_watch_add(struct atl_filter *filter, const struct atl_watch *watch)
+{
+	uint64_t stack = (uintptr_t)__builtin_frame_address(0);
+
+	if (watch->look != watch_open) {
+		atl_filter_all(filter, SCMP_ACT_NOTIFY, watch->name);
+		return;
+	}
+	atl_filter_if(filter, SCMP_ACT_NOTIFY, watch->name, ATL_ARG_NOT(watch->path, O_RDONLY | O_NOCTTY));
+	atl_filter_if(filter, SCMP_ACT_NOTIFY, watch->name, ATL_ARG_ABOVE(watch->path - 1U, stack - stack / 8));
+}
+
 /* The stat family is left out: watching it would make compiling half as slow again. */
 const struct atl_watch atl_watches[] = {
 	{ "connect", ATL_OBSERVE_LIGHT, watch_connect, ATL_TRY_SOCKET, 0, 0 },

@@ -76,8 +76,11 @@ static void read_line(const char *text, size_t len, const struct phrase *phrase,
 	atl_autofree char *speaker = atl_strndup(line, strcspn(line, ":"));
 	atl_autofree char *quoted = last_quoted(line);
 	atl_autofree char *field = quoted ? NULL : field_before(line, found - 1);
-	struct atl_complaint complaint = { atl_path_base(speaker), quoted ? quoted : field, phrase->missing,
-					   phrase->writing };
+	struct atl_complaint complaint = { .program = atl_path_base(speaker),
+					   .path = quoted ? quoted : field,
+					   .includer = strstr(line, ": fatal error: ") ? speaker : NULL,
+					   .missing = phrase->missing,
+					   .writing = phrase->writing };
 
 	if (!complaint.path || !*complaint.path)
 		return;

@@ -3,7 +3,14 @@
 #include <stdio.h>
 
 /* After each look the supervisor rests, for so many times as long as it took, so a job cannot keep it busy. */
-enum { LEAST_REST_MS = 10, MOST_REST_MS = 500, REST_FACTOR = 3, MOST_HELD = 1000, MOST_REPEATS = 10000 };
+enum {
+	LEAST_REST_MS = 10,
+	MOST_REST_MS = 500,
+	REST_FACTOR = 3,
+	MOST_HELD = 1000,
+	MOST_GUESSES = 50,
+	MOST_REPEATS = 10000
+};
 /* Reading the system's log takes about a second, which a short job that went well is spared. */
 enum { LONG_JOB_MS = 10000 };
 
@@ -42,14 +49,39 @@ static void see(void *lookout, const struct atl_sighting *sighting)
 	judge(lookout, sighting, "fence");
 }
 
-static void hold(struct atl_lookout *l, enum atl_attempt attempt, const struct atl_complaint *complaint)
+static void hold(struct atl_lookout *l, enum atl_attempt attempt, const char *folder,
+		 const struct atl_complaint *complaint)
 {
 	const struct atl_plan *plan = l->bench.job->plan;
 
 	if (l->held.len < MOST_HELD)
 		*atl_push(&l->held) = (struct atl_held_sighting){ attempt, atl_strdup(complaint->program),
-								  atl_path_absolute(plan->cwd, complaint->path),
+								  atl_path_absolute(folder, complaint->path),
 								  plan->tier == ATL_SEATBELT && !complaint->missing };
+}
+
+/* A compiler does not say where it looked: beside the file that wants it, in include/, or where something is hidden. */
+static void hold_header(struct atl_lookout *l, const struct atl_complaint *complaint)
+{
+	const struct atl_channel *job = l->bench.job;
+	ATL_AUTO(atl_list) folders = { 0 };
+	atl_autofree char *includer = atl_path_absolute(job->plan->cwd, complaint->includer);
+	atl_autofree char *beside = atl_path_absolute(includer, ".."),
+			  *usual = atl_path_join(job->plan->cwd, "include");
+
+	atl_list_add(&folders, job->plan->cwd);
+	atl_list_add_once(&folders, beside);
+	atl_list_add_once(&folders, usual);
+	for (size_t i = 0; i < ATL_MIN(job->copy->hidden.len, (size_t)MOST_GUESSES); i++) {
+		const char *hidden = job->copy->hidden.at[i];
+		atl_autofree char *path = atl_path_absolute(job->plan->tree, hidden);
+		atl_autofree char *folder = atl_path_absolute(path, atl_ends_with(hidden, "/") ? "." : "..");
+
+		if (atl_ends_with(hidden, "/") || atl_streq(atl_path_base(hidden), complaint->path))
+			atl_list_add_once(&folders, folder);
+	}
+	atl_each (folder, &folders)
+		hold(l, ATL_TRY_READ, *folder, complaint);
 }
 
 /* The line does not say which folder its program was in. The one that the job started in is the best guess. */
@@ -57,13 +89,21 @@ static void heed(void *lookout, const struct atl_complaint *complaint)
 {
 	struct atl_lookout *l = lookout;
 	const struct atl_plan *plan = l->bench.job->plan;
+
+	if (l->held.len == MOST_HELD)
+		return;
 	atl_autofree char *path = atl_path_absolute(plan->cwd, complaint->path);
 	bool in_copy = atl_path_below(path, plan->tree);
 
 	l->complained = true;
 	l->denied |= !complaint->missing;
+	if (complaint->includer && complaint->missing && complaint->path[0] != '/') {
+		hold_header(l, complaint);
+		return;
+	}
 	/* In the copy, the fence denies only writes. What may not be read is missing. */
-	hold(l, (in_copy ? !complaint->missing : complaint->writing) ? ATL_TRY_WRITE : ATL_TRY_READ, complaint);
+	hold(l, (in_copy ? !complaint->missing : complaint->writing) ? ATL_TRY_WRITE : ATL_TRY_READ, plan->cwd,
+	     complaint);
 }
 
 void atl_lookout_overhear(void *lookout, size_t stream, const char *bytes, size_t len)

@@ -49,6 +49,7 @@ void atl_bench_release(struct atl_bench *bench);
 
 struct atl_complaint {
 	const char *program, *path; /* as written */
+	const char *includer;	    /* for a header that a compiler missed: the file that wants it; or NULL */
 	bool missing;		    /* or else denied */
 	bool writing;		    /* as far as the words tell */
 };

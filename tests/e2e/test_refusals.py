@@ -36,7 +36,7 @@ def opens(path, times=1):
 def test_a_hidden_file_is_one_row_by_whatever_path(w):
     w.write({".env": "KEY=made-up", "src/a.c": "", "vault/deep/key": "x", "src/open.txt": ""})
     (w.project / "src/settings").symlink_to("../vault/deep/key")
-    ran = w.job(silently("cat .env", "cd src; cat ../.env", 'cat "$PWD//src/../.env"', f"cat {w.project}/.env",
+    ran = w.job(silently("grep -s KEY .env", "cd src; cat ../.env", 'cat "$PWD//src/../.env"', f"cat {w.project}/.env",
                          opens("'.env', 'r+'", 96), "cat vault/deep/key src/settings",
                          "cat .env.local vault/none src/none src/open.txt"), "--hide", "vault/")
     assert rows(ran).pop(("read", ".env", "fence")) == 100
@@ -179,6 +179,13 @@ def test_error_lines_stand_in_for_what_is_not_watched(w):
     assert rows(off) == {} and off.job["fence"]["observe"] == "off"
     by_fence = {("read", "vault", "output"): 1, ("read", ".env", "fence"): 1, ("read", "my notes/a b", "fence"): 1}
     assert rows(w.job(f"set +e; {script}", *options)) == (by_output if TIER == "seatbelt" else by_fence)
+
+
+@linux_tiers("GCC's words for it")
+def test_a_header_that_a_compiler_cannot_do_without(w):
+    w.write({"src/a.c": '#include "key.h"\n', "config/key.h": ""})
+    ran = w.job("gcc -Iconfig -E src/a.c", "--hide", "config/", code=1)
+    assert [(kind, what) for kind, what, _ in rows(ran)] == [("read", "config/key.h")]
 
 
 @watched
