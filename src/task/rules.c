@@ -83,14 +83,15 @@ static bool leads_to_any(const struct atl_list *paths, const char *folder)
 	return below.first < below.end;
 }
 
-/* Within a granted folder the defaults go on hiding, since whoever said yes did not have those files in mind. */
+/* What is hidden or protected in its own right within a granted folder stays so: whoever said yes did not mean that. */
 static void apply_grants(struct atl_standing *own, const struct atl_rules *rules, const char *normal, bool is_dir)
 {
 	own->named = is_named(&rules->granted, normal, is_dir);
 	own->way = is_dir && leads_to_any(&rules->granted, normal);
 	own->way_to_change = is_dir && leads_to_any(&rules->granted_change, normal);
-	own->granted |= own->named;
-	own->granted_change |= is_named(&rules->granted_change, normal, is_dir);
+	own->granted = own->named || (own->granted && !own->hidden);
+	own->granted_change = is_named(&rules->granted_change, normal, is_dir) ||
+			      (own->granted_change && own->granted && !own->protect);
 	if (!own->granted)
 		return;
 	own->unveiled |= own->hidden || (own->named && own->by_default);

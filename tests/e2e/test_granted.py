@@ -72,6 +72,16 @@ def test_a_folder_comes_less_what_a_default_hides_and_a_line_forbids(w):
     assert run(FILES).out.splitlines() == ["notes/n"]
 
 
+def test_a_yes_to_a_folder_leaves_what_the_task_denies_within_it(w):
+    decoys(w, "docs/open", "docs/Payroll/pay", "docs/LICENSE", "notes/n")
+    w.commit()
+    run = widened(w, ["change docs/"], "--read", "notes/", "--hide", "Payroll/", "--protect", "LICENSE")
+    assert run(f"{FILES}; {HISTORY}").out.splitlines() == [
+        "docs/LICENSE", "docs/open", "notes/n", "decoy docs/LICENSE", "decoy docs/open", "decoy notes/n"]
+    run("cd docs; echo 1 > open; mkdir Payroll in; echo 1 > Payroll/pay; echo 1 > in/LICENSE", code=1)
+    assert held(w) == {"docs/open": None, "docs/Payroll/pay": "outside", "docs/in/LICENSE": "outside"}
+
+
 def test_a_granted_name_brings_no_other_hidden_file(w):
     decoys(w, ".env", "vault/key", "vault/other", "target.txt", "open.txt")
     os.link(w.project / ".env", w.project / "env-twin")
