@@ -65,10 +65,10 @@ void atl_agent_announce(const struct atl_agent_run *run, const struct atl_observ
 		return;
 	atl_tell(observer, ATL_EVENT_NOTE, "agent: %s%s%s%s", title, run->model ? ", with the model " : "",
 		 run->model ? run->model : "", atl_json_get(profile, "tested") ? "" : " (its profile is untested)");
-	atl_resume_announce(run, observer);
 	tell_list(observer, "  brings your", &run->brought);
 	tell_list(observer, "  starts the tool servers", &run->task->lists[ATL_MCP]);
 	tell_list(observer, "  left out", &run->left_out);
+	atl_resume_announce(run, observer);
 	if (run->login)
 		atl_tell(observer, ATL_EVENT_WARNING,
 			 "%s uses its stored login, which the job can read, and whose use is not measured", title);
