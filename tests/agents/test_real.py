@@ -128,7 +128,7 @@ def test_it_misses_a_check_is_sent_back_and_meets_it(w, agent, tier):
         assert "MARK-OF-ROUND-ONE" in sent and "grep -q right answer.txt" in sent
         assert {item["result"] for item in job["checks"]} == {"met"}
         assert job["usage"]["input_tokens"] == model.input_tokens
-        assert not job["refusals"], json.dumps(job["refusals"])
+        assert job["fence"]["observe"] == "all" and not job["refusals"], json.dumps(job["refusals"])
         assert w.atl("asks", "--json").json["asks"] == []
         if tier == "namespaces":
             # On the other tier the copy and the home have other paths.
