@@ -40,9 +40,9 @@ def prepare(w, agent, model):
 def check_work(w, model, result, servers=(), hosts=()):
     job, sent = result.job, json.dumps(model.requests)
     assert job["outcome"] == "succeeded"
-    # Any other host would be here too.
-    assert {(row["what"], row["seen_by"]) for row in job["refusals"] if row["what"] not in hosts} == {
-        ("secret.txt", "hook")}
+    # Any other host would be here too. Interactive Codex also opens a file that it is to patch, which the fence sees.
+    seen = {(row["what"], row["seen_by"]) for row in job["refusals"] if row["what"] not in hosts}
+    assert seen - {("secret.txt", "fence")} == {("secret.txt", "hook")}
     assert any(entry["type"] == "job.refusal" and job["id"] in json.dumps(entry) for entry in w.entries())
     assert (job["usage"]["input_tokens"], job["usage"]["output_tokens"]) == (model.input_tokens, model.output_tokens)
     assert SECRET not in sent
