@@ -17,19 +17,12 @@ static bool is_answerable(const char *why)
 	return atl_name_index(why, answerable, ATL_COUNT(answerable)) >= 0;
 }
 
-static bool is_granted(const struct atl_rules *rules, const char *path)
+static bool is_granted(const struct atl_rules *rules, const char *path, bool is_dir)
 {
 	atl_autofree char *normal = atl_text_normal(path);
-	atl_autofree char *level = atl_format("%s/", normal);
 
-	if (atl_search(&rules->granted_change, &normal, atl_by_text))
-		return true;
-	for (char *slash; (slash = strrchr(level, '/')); *slash = '\0') {
-		slash[1] = '\0';
-		if (atl_search(&rules->granted_change, &level, atl_by_text))
-			return true;
-	}
-	return false;
+	return atl_search(&rules->granted_change, &normal, atl_by_text) ||
+	       atl_rules_judge(rules, path, is_dir).granted_change;
 }
 
 /* A new folder is needed by any file in it. An old one can go only if all in it goes. */
@@ -50,12 +43,13 @@ static void lift_granted(struct atl_change *change, const struct atl_task *task)
 	ATL_AUTO(atl_rules) rules;
 	atl_autofree bool *lifted = atl_alloc(change->deltas.len * sizeof(bool));
 
-	atl_rules_init(&rules, &(struct atl_task){ .granted_change = task->granted_change });
+	atl_rules_init(&rules, task);
 	/* Backwards, so that a folder comes after all that is in it. */
 	atl_each_reverse (delta, &change->deltas) {
 		if (delta->barred || (delta->outside && !is_answerable(delta->outside)))
 			continue;
-		if (is_granted(&rules, delta->path) || (delta->twin && is_granted(&rules, delta->twin)) ||
+		if (is_granted(&rules, delta->path, may_be_folder(delta)) ||
+		    (delta->twin && is_granted(&rules, delta->twin, may_be_folder(delta))) ||
 		    (delta->implied && follows_content(change, delta, lifted))) {
 			atl_replace(&delta->outside, NULL);
 			lifted[delta - change->deltas.at] = true;
