@@ -58,6 +58,19 @@ static void pass_places(struct atl_plan *plan)
 	}
 }
 
+static void set_quiet(struct atl_list *env)
+{
+	ATL_AUTO(atl_list) settings = { 0 };
+
+	atl_profile_section(&settings, ATL_TOOLCHAINS, "quiet");
+	atl_each (setting, &settings) {
+		char *value = *setting;
+		const char *name = atl_split(&value, '=');
+
+		atl_variable_set(env, name, value);
+	}
+}
+
 static void build_environment(struct atl_plan *plan, const struct atl_job *job, const struct atl_task *task)
 {
 	ATL_AUTO(atl_list) allowed = { 0 };
@@ -67,6 +80,7 @@ static void build_environment(struct atl_plan *plan, const struct atl_job *job, 
 	atl_profile_section(&allowed, ATL_TOOLCHAINS, "choices");
 	atl_each (name, &allowed)
 		pass_variable(env, *name);
+	set_quiet(env);
 	pass_path(plan);
 	pass_places(plan);
 	if (plan->tier == ATL_SEATBELT)
@@ -239,6 +253,7 @@ bool atl_plan_for(struct atl_plan *out, enum atl_tier tier, const struct atl_sto
 	if (!set_network(out, task, net, err))
 		return false;
 	set_budget(out, task);
+	atl_editable_follow(out, &copy->virtualenvs);
 	build_environment(out, job, task);
 	return true;
 }
@@ -262,7 +277,7 @@ void atl_plan_review(const struct atl_plan *plan, const struct atl_task *task, c
 	review_path(plan, observer);
 	if (copy->virtualenvs.len && !atl_streq(plan->tree, plan->original))
 		atl_tell(observer, ATL_EVENT_NOTE,
-			 "the copy lies at a path of its own, so the scripts, `activate` and editable installs of %s "
+			 "the copy lies at a path of its own, so the scripts and `activate` of %s "
 			 "point at the closed original and fail; `%s/bin/python -m NAME` works",
 			 copy->virtualenvs.at[0], copy->virtualenvs.at[0]);
 }

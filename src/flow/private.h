@@ -23,6 +23,10 @@ void atl_toolchains_open(struct atl_plan *plan, const struct atl_list *virtualen
 /* Adds the open paths in the real home that programs will look for in the private one. */
 void atl_toolchains_in_home(struct atl_list *out, const struct atl_plan *plan, const char *home);
 
+/* editable.c */
+
+void atl_editable_follow(struct atl_plan *plan, const struct atl_list *virtualenvs);
+
 /* caches.c: package caches, which last between the jobs of a project that may read the same things. */
 
 /* Moves them into the job's empty home. Call it before atl_furnish. */

@@ -196,7 +196,8 @@ def test_only_listed_variables_get_in(w):
     assert inner.keys() - {"USER", "LOGNAME", *(SEATBELT_SETTINGS if TIER == "seatbelt" else [])} == {
         "PATH", "LANG", "TZ", "NAMED", "MODE", "HOME", "TMPDIR", "PWD", "ATL_JOB", "ATL_NOTICE", "ATL_CHANNEL",
         "ATL_CHANNEL_PASS", "http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY", "no_proxy", "NO_PROXY",
-        "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY", "NODE_OPTIONS",
+        "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY", "NODE_OPTIONS", "NPM_CONFIG_UPDATE_NOTIFIER",
+        "PIP_DISABLE_PIP_VERSION_CHECK",
     }
     assert (inner["NAMED"], inner["MODE"]) == ("mine", "a=b")
     assert inner["HOME"] != str(w.home) and "UNSET is not set" in ran.err
@@ -377,6 +378,6 @@ def test_rules_follow_links(w):
     (w.project / "secrets/key").symlink_to("../real/key")
     assert w.sh("cat real/key").out == "decoy"
     job = w.job("cat real/key || true; echo lax > spec/t || true; echo lax > spec/new || true",
-                "--protect", "spec/", "--hide", "secrets/", "--hide", "secrets/key")
+                "--protect", "spec/", "--hide", "secrets/", "--hide", "secrets/key", code=None)
     assert "decoy" not in job.err and "matches nothing" not in job.err
-    assert all(entry["held"] == "outside" for entry in job.files.values())
+    assert all(entry["held"] == "outside" for entry in job.files.values()) and job.code == bool(job.files)

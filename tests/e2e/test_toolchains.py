@@ -5,7 +5,7 @@ import re
 import subprocess
 
 from attempts import allowed, control, give_to_job_user, refused
-from world import IS_ROOT, TIER
+from world import IS_ROOT, PYTHON, TIER
 
 SYSTEM = "/usr/bin:/bin"
 
@@ -108,6 +108,15 @@ def test_a_virtualenv_finds_an_interpreter_that_is_not_on_path(w):
     w.write({".venv/pyvenv.cfg": f"home = {w.home}/.pyenv/versions/9/bin\n"})
     link(w.project / ".venv/bin/python", w.home / ".pyenv/versions/9/bin/python")
     assert same_inside(w, ".venv/bin/python").out == "python 9\n"
+
+
+def test_a_package_installed_for_editing_is_the_copy_s(w):
+    w.write({"src/mine.py": "print('original')\n"})
+    subprocess.run([PYTHON, "-m", "venv", "--without-pip", w.project / ".venv"], check=True)
+    site, = w.project.glob(".venv/lib/*/site-packages")
+    w.write({"mine.pth": f"# a comment\n{w.project}/src\n"}, site)
+    done = w.job("echo \"print('copy')\" > src/mine.py; .venv/bin/python -c 'import mine'")
+    assert done.err == "copy\n" and not done.job["asks"]
 
 
 def test_the_project_opens_only_listed_roots(w):
