@@ -23,12 +23,15 @@ missed = []
 
 
 def call(*words, cwd=ROOM):
-    """Runs a program, and gives its peak memory in MiB."""
-    process = subprocess.Popen(words, cwd=cwd, env=ENV, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    assert status == 0, words
-    return usage.ru_maxrss / 1024
+    subprocess.run(words, cwd=cwd, env=ENV, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=True)
+
+
+def peak_memory(*words, cwd):
+    """In MiB. A child's figure starts from its parent's size, so a small, fresh process starts the program."""
+    starter = ("import os, sys; _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0); "
+               "print(usage.ru_maxrss); sys.exit(status != 0)")
+    return int(subprocess.check_output([sys.executable, "-I", "-S", "-c", starter, *words], cwd=cwd, env=ENV,
+                                       stdin=subprocess.DEVNULL)) / 1024
 
 
 def git(*words, cwd):
@@ -131,10 +134,9 @@ def first():
 
 def later():
     root = project("large", 100_000)
-    peaks = []
-    compare("A later job on those / find", 4, 7, lambda: peaks.append(call(*RUN, "--", "true", cwd=root)),
+    compare("A later job on those / find", 4, 7, lambda: call(*RUN, "--", "true", cwd=root),
             lambda: call("find", root, "-printf", "%s %T@"))
-    report("Its peak memory, in MiB", max(peaks[2:]), 64)
+    report("Its peak memory, in MiB", max(peak_memory(*RUN, "--", "true", cwd=root) for _ in range(3)), 64)
     one = ["--hide", "folder*[05]/"]
     forty = [word for n in range(0, 200, 5) for word in ["--hide", f"folder{n}/" if n % 2 else f"**/file{n * 5}?.txt"]]
     compare("20,000 of them hidden, by 40 patterns / by one", 1.25, 5,
