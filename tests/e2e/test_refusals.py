@@ -9,7 +9,7 @@ import socket
 import pytest
 
 from attempts import Decoy, await_visits, control
-from world import IS_ROOT, JOB_UID, ON_STAND_IN, PYTHON, TIER, lacks, linux_tiers, python, slow, wait_for
+from world import ABI_CAP, IS_ROOT, JOB_UID, ON_STAND_IN, PYTHON, TIER, lacks, linux_tiers, python, slow, wait_for
 
 watched = linux_tiers("calls that can be watched")
 DOTFILES = dict.fromkeys([
@@ -224,6 +224,36 @@ socket.create_connection({sign.address})""")
         wait_for(sign.visits, "the job to get through its attempts")
         job.send_signal(signal.SIGCONT)
         assert "some refusals may be missing" in " ".join(w.finish(job).err.split())
+
+
+# Takes the one seccomp listener that a process can have, for a call that nobody makes.
+LISTENER = """
+import ctypes, subprocess, sys
+seccomp = ctypes.CDLL("libseccomp.so.2")
+seccomp.seccomp_init.restype = ctypes.c_void_p
+context = ctypes.c_void_p(seccomp.seccomp_init(0x7FFF0000))
+assert seccomp.seccomp_rule_add(context, 0x7FC00000, seccomp.seccomp_syscall_resolve_name(b"acct"), 0) == 0
+assert seccomp.seccomp_load(context) == 0
+sys.exit(subprocess.call(sys.argv[1:]))
+"""
+
+
+@pytest.mark.skipif(TIER != "namespaces" or bool(ABI_CAP), reason="elsewhere the fence itself may need the listener")
+def test_a_job_that_cannot_be_watched_runs_and_says_so(w):
+    w.write({".env": "KEY=made-up"})
+    ran = w.job("cat .env || true", wrap=[PYTHON, "-I", "-S", "-c", LISTENER])
+    assert rows(ran) == {("read", ".env", "output"): 1}
+    assert "does not let atl watch" in " ".join((ran.err + ran.out).split())
+
+
+@watched
+def test_what_a_yes_has_granted_is_no_refusal(w):
+    w.write({".env": "KEY=made-up"})
+    job = w.pause("cat .env || true", "cat .env; rm .env; cat .env || true")
+    ask, = wait_for(lambda: w.atl("asks", "--json").json["asks"], "the ask")
+    w.atl("yes", ask["id"])
+    assert "KEY=made-up" in w.finish(job, None).out
+    assert rows(w.atl("show", "--json")) == {("read", ".env", "fence"): 1}
 
 
 @pytest.mark.skipif(not ON_STAND_IN, reason="only the test build's stand-in can be given a log")
