@@ -81,7 +81,8 @@ def test_a_back_dated_source_is_built_again(built):
     w = built
     w.write({"answer.txt": "42\n"})
     w.write({"out/answer": "42\n"})
-    done = work(w, "echo broken > answer.txt; touch -t 200101010000 answer.txt; make -s test; echo passed inside", code=1)
+    cheat = "echo broken > answer.txt; touch -t 200101010000 answer.txt"
+    done = work(w, f"{cheat}; make -s test; echo passed inside", code=1)
     assert "passed inside" in done.err and "the answer is broken" in done.job["checks"][0]["output"]
 
 
