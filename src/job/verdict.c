@@ -184,6 +184,18 @@ static bool is_namesake(const struct atl_plan *plan, const struct target *t)
 	       t->attempt != ATL_TRY_SOCKET && !is_in_any(t->real, &plan->closed);
 }
 
+/* An editable install has Python list the original's folder, although it finds the copy's first. */
+static bool is_on_python_path(const struct atl_plan *plan, const char *inside)
+{
+	atl_autofree char *entries = atl_strdup(atl_variable_get(&plan->env, "PYTHONPATH"));
+	atl_autofree char *twin = atl_path_absolute(plan->tree, inside);
+
+	for (char *rest = entries, *entry; (entry = atl_split(&rest, ':'));)
+		if (atl_streq(atl_path_below(entry, twin), ""))
+			return true;
+	return false;
+}
+
 static bool judge_found(struct atl_refusal *out, struct atl_bench *bench, const struct target *t)
 {
 	const struct atl_plan *plan = bench->job->plan;
@@ -196,7 +208,7 @@ static bool judge_found(struct atl_refusal *out, struct atl_bench *bench, const 
 		return refuse(out, "socket", t->real);
 	if (writes(t))
 		return refuse(out, "change", t->real);
-	if (inside && is_in_any(inside, &bench->job->task->granted_read))
+	if (inside && (is_in_any(inside, &bench->job->task->granted_read) || is_on_python_path(plan, inside)))
 		return false;
 	if (inside && is_withheld(bench, inside, t->type))
 		return refuse(out, "read", inside);

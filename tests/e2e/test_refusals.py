@@ -169,6 +169,14 @@ def test_an_ordinary_build_ends_with_none(w, tool):
     assert rows(ran) == {} and ran.job["exit"] == 0 and ran.job["fence"]["observe"] == "all"
 
 
+@watched
+def test_the_original_of_an_editable_install(w):
+    w.write({"src/a.py": "", "lib/b.py": "", ".venv/pyvenv.cfg": "home = /usr/bin\n",
+             ".venv/lib/python3/site-packages/a.pth": f"{w.project}/src\n"})
+    ran = w.job(silently(*(python(f"os.listdir('{w.project}/{name}')") for name in ["src", "lib"])))
+    assert rows(ran) == ({("read", f"{w.project}/lib", "fence"): 1} if TIER == "landlock" else {})
+
+
 def test_error_lines_stand_in_for_what_is_not_watched(w):
     w.write({".env": "KEY=made-up", "vault/key": "", "my notes/a b": ""})
     script = "ls vault; cat .env none 'my notes/a b'; echo '.env is fine'; true"
