@@ -146,12 +146,20 @@ static bool freeze(struct atl_change *out, const struct atl_store *store, const 
 	return atl_change_open_content(out, job_dir, err) && atl_change_save(out, job_dir, job->edition, err);
 }
 
+/* A bookmark lies well back, so the job's id alone would find the end of an earlier round. */
+static char *round_name(const struct atl_job *job)
+{
+	return atl_format("%s.%d", job->id.text, atl_job_round(job));
+}
+
 static bool record_outcome(const struct atl_store *store, const struct atl_job *job, const struct atl_change *change,
 			   struct atl_error *err)
 {
 	atl_autojson *body = atl_json_object();
+	atl_autofree char *round = round_name(job);
 	struct atl_tally tally = atl_change_tally(change);
 
+	atl_json_put_text(body, "job_round", round);
 	atl_json_put_text(body, "outcome", atl_outcome_name(job->outcome));
 	if (job->exit >= 0)
 		atl_json_put_int(body, "exit", job->exit);
@@ -236,11 +244,13 @@ static bool await_last_process(const struct atl_store *store, const struct atl_j
 static bool recover_started(const struct atl_store *store, struct atl_job *job, struct atl_error *err)
 {
 	atl_autojson *recorded = NULL;
+	atl_autofree char *round = round_name(job);
 
 	if (job->state != ATL_RUNNING)
 		return conclude(store, job, true, err);
 	if (!await_last_process(store, job, err) ||
-	    !atl_ledger_find(&recorded, &store->ledger, job->bookmark, "job.finished", "job", job->id.text, err))
+	    !atl_ledger_find(&recorded, &store->ledger, job->bookmark, "job.finished",
+			     job->rounds ? "job_round" : "job", job->rounds ? round : job->id.text, err))
 		return false;
 	if (job->work)
 		atl_fence_end_strays(job->work);
