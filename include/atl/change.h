@@ -71,6 +71,8 @@ struct atl_tally {
 
 struct atl_tally atl_change_tally(const struct atl_change *change);
 
+/* Holds a file or link in the place of a folder for as long as anything in that folder is held. */
+void atl_change_hold_replacements(struct atl_change *change);
 /* Sorts the deltas and marks the implied ones. */
 void atl_change_order(struct atl_change *change);
 /* Makes twins of a deletion and an addition, both folders or neither, that differ only in case or Unicode form. */

@@ -78,7 +78,7 @@ struct atl_keep_mark {
 
 /* An attempt that was refused. */
 struct atl_refusal {
-	char kind[16];	  /* "read", "change", "host", "port", "tool" or "request" */
+	char kind[16];	  /* "read", "change", "host", "port", "socket", "tool" or "request" */
 	char seen_by[16]; /* "fence", "proxy", "gateway", "hook" or "output" */
 	char what[512];	  /* a path is from the project's root, or else absolute, as it is on the machine */
 };

@@ -38,6 +38,20 @@ bool atl_delta_is_keepable(const struct atl_delta *delta)
 	return !delta->outside && !delta->ignored;
 }
 
+void atl_change_hold_replacements(struct atl_change *change)
+{
+	atl_each (delta, &change->deltas) {
+		if (delta->old.type != ATL_DIR || !atl_side_has_content(&delta->new))
+			continue;
+		struct atl_range below = atl_range_below(&change->deltas, delta->path);
+
+		for (size_t i = below.first; i < below.end && !delta->outside; i++)
+			if (change->deltas.at[i].outside && !change->deltas.at[i].implied)
+				delta->outside =
+					atl_strdup("it replaces a folder with something in it that may not change");
+	}
+}
+
 bool atl_delta_is_listed(const struct atl_delta *delta)
 {
 	return !delta->implied && !delta->ignored;

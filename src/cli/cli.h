@@ -140,6 +140,8 @@ cJSON *atl_job_json(const struct atl_store *store, const struct atl_job *job, co
 bool atl_choose_job(struct atl_job *out, struct atl_cli *cli, enum atl_purpose purpose);
 /* Puts the job, as it now stands, into the JSON result. */
 void atl_report_job(struct atl_cli *cli, const struct atl_job *job);
+/* For a command that has given the user the job's change, unless it was told to be quiet. */
+void atl_change_was_shown(const struct atl_cli *cli, const struct atl_job *job);
 /* Reports what a Keep or undo did, or what stood in its way. Gives back `done`. */
 bool atl_report_applied(struct atl_cli *cli, const struct atl_job *job, const struct atl_keep_result *result,
 			bool done);

@@ -165,6 +165,7 @@ static bool run(struct atl_cli *cli)
 		if (atl_delta_is_chosen(delta, &d.paths, atl_flag(cli, "--ignored")) && !show(&d, delta))
 			return false;
 	report(&d);
+	atl_change_was_shown(cli, &job);
 	if (d.form != AS_PATCH && isatty(STDOUT_FILENO))
 		say_checks(&d, &job);
 	return true;

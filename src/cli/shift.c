@@ -132,6 +132,7 @@ bool atl_shift_conclude(struct atl_cli *cli, struct atl_job *job, const struct a
 		print_round(cli, job, &change, checks);
 		atl_print_services(cli, job);
 	}
+	atl_change_was_shown(cli, job);
 	if (ending->output_errno)
 		return atl_fail(&cli->err, ATL_E_IO, "some of the job's output was lost: %s",
 				strerror(ending->output_errno));

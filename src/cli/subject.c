@@ -25,16 +25,18 @@ bool atl_choose_job(struct atl_job *out, struct atl_cli *cli, enum atl_purpose p
 void atl_report_job(struct atl_cli *cli, const struct atl_job *job)
 {
 	ATL_AUTO(atl_change) change = { 0 };
-	const struct atl_command *command = cli->command;
 	struct atl_error err;
 
-	if (command == &atl_cmd_diff || command == &atl_cmd_show || command == &atl_cmd_run ||
-	    command == &atl_cmd_resume)
-		atl_note_shown(&cli->store, job);
 	if (cli->json)
 		atl_json_put(cli->result, "job",
 			     atl_job_json(&cli->store, job,
 					  atl_job_change(&change, &cli->store, job, &err) ? &change : NULL));
+}
+
+void atl_change_was_shown(const struct atl_cli *cli, const struct atl_job *job)
+{
+	if (cli->json || !cli->quiet)
+		atl_note_shown(&cli->store, job);
 }
 
 static void report_obstacles(struct atl_cli *cli, const struct atl_keep_result *result)

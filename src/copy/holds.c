@@ -194,6 +194,24 @@ static bool is_under_protected(const struct atl_manifest *manifest, const char *
 	return item && item->protect;
 }
 
+/* make reads this name in preference to the usual one. */
+static bool outranks_protected(const struct judge *j, const char *path)
+{
+	atl_autofree char *parent = atl_path_parent(path);
+	atl_autofree char *usual = atl_path_join(parent, "Makefile");
+
+	return is_called(path, "gnumakefile") && atl_rules_judge(&j->rules, usual, false).protect;
+}
+
+/* Python writes these beside whatever it imports, also in a folder that the job may only read. */
+static size_t bytecode_folder(const char *path)
+{
+	atl_autofree char *framed = atl_format("/%s/", path);
+	const char *found = strstr(framed, "/__pycache__/");
+
+	return found ? (size_t)(found - framed) + strlen("__pycache__") : 0;
+}
+
 static bool classify(const struct judge *j, struct atl_delta *delta, struct atl_error *err)
 {
 	bool is_dir = (delta->new.type == ATL_ABSENT ? delta->old.type : delta->new.type) == ATL_DIR;
@@ -201,6 +219,7 @@ static bool classify(const struct judge *j, struct atl_delta *delta, struct atl_
 	struct atl_standing standing = atl_rules_judge(&j->rules, delta->path, is_dir || delta->old.type == ATL_DIR);
 	atl_autofree char *listed = as_listed(j, delta->path);
 	bool protect = standing.protect || is_under_protected(j->manifest, listed) ||
+		       outranks_protected(j, delta->path) ||
 		       (delta->new.type == ATL_LINK &&atl_rules_judge(&j->rules, delta->path, true).protect);
 	const char *shadow = shadowing(j, delta, listed);
 	const char *named_risk = delta->new.type == ATL_ABSENT ? NULL : name_risk(j, delta, listed, standing);
@@ -219,7 +238,22 @@ static bool classify(const struct judge *j, struct atl_delta *delta, struct atl_
 	    (delta->ignored && (atl_rules_name(&j->rules, delta->path, is_dir, delta->ignored) ||
 				atl_task_names(j->task, delta->path, delta->ignored))))
 		delta->ignored = 0;
+	if (delta->outside && !shadow && !delta->ignored)
+		delta->ignored = bytecode_folder(delta->path);
 	return true;
+}
+
+/* What takes a folder's place cannot be kept unless all that was in the folder goes, so none of that is left out. */
+static void list_replaced(struct atl_change *change)
+{
+	atl_each (delta, &change->deltas) {
+		if (delta->old.type != ATL_DIR || !atl_side_has_content(&delta->new) || delta->ignored)
+			continue;
+		struct atl_range below = atl_range_below(&change->deltas, delta->path);
+
+		for (size_t i = below.first; i < below.end; i++)
+			change->deltas.at[i].ignored = 0;
+	}
 }
 
 static void hold_outside(struct atl_delta *delta, const char *why)
@@ -298,5 +332,6 @@ bool atl_classify(struct atl_change *change, struct atl_manifest *manifest, cons
 	if (!ok || !atl_flag_unignoring(change, manifest, copy, err))
 		return false;
 	atl_hold_twins_together(change);
+	list_replaced(change);
 	return true;
 }

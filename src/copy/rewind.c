@@ -62,6 +62,7 @@ static void rewinder_release(struct rewinder *r)
 	atl_manifest_release(&r->then);
 	atl_manifest_release(&r->now);
 	atl_blobs_free_at(&r->layering.blobs);
+	atl_layering_release(&r->layering);
 }
 
 /* It may not be read now, or it could not be copied now though it was then. */
@@ -84,7 +85,7 @@ static bool bring_back(struct rewinder *r, const struct atl_item *item, struct a
 	if (item->type != ATL_DIR && atl_blobs_size(r->layering.blobs, &item->hash) < 0) {
 		atl_error_set(err, ATL_E_JOB_STATE,
 			      "%s has changed since the job started, and its start is no longer stored", item->path);
-		return atl_next(err, "Run the task again.");
+		return atl_next(err, "`atl resume` goes on from the project as it is now; or run the task again.");
 	}
 	/* Without a time of its own it is one of the job's earlier changes, which count as new. */
 	return atl_lay(&r->layering, item->path, &side, item->original.mtime_ns ? &mtime : NULL, err);
@@ -92,7 +93,7 @@ static bool bring_back(struct rewinder *r, const struct atl_item *item, struct a
 
 bool atl_copy_rewind(const struct atl_copy *copy, struct atl_owner owner, struct atl_error *err)
 {
-	ATL_AUTO(rewinder) r = { .copy = copy, .layering = { copy->tree, NULL, owner } };
+	ATL_AUTO(rewinder) r = { .copy = copy, .layering = { .tree = copy->tree, .owner = owner } };
 	size_t hint = 0;
 
 	if (!atl_manifest_load(&r.then, copy->job_dir, ATL_ONLY_ITEMS, err) ||
@@ -113,7 +114,7 @@ bool atl_copy_rewind(const struct atl_copy *copy, struct atl_owner owner, struct
 		    !bring_back(&r, item, err))
 			return false;
 	}
-	return true;
+	return atl_layering_finish(&r.layering, err);
 }
 
 static bool counts_as_drift(const struct atl_item *item, const struct atl_manifest *manifest,

@@ -176,6 +176,31 @@ static void warn_of_unmatched(const struct scanner *s, enum atl_task_list list, 
 				 "the %s pattern \"%s\" matches nothing in the project", key, patterns->at[i]);
 }
 
+static bool matches_any(const struct atl_manifest *manifest, char *pattern)
+{
+	ATL_AUTO(atl_patterns) set = { 0 };
+
+	atl_patterns_init(&set, ATL_PATTERN_DENIAL, &(struct atl_list){ .at = &pattern, .len = 1 });
+	atl_each (item, &manifest->items) {
+		atl_autofree char *folded = atl_text_fold(item->path);
+
+		if (atl_patterns_match(&set, folded, item->type == ATL_DIR))
+			return true;
+	}
+	return false;
+}
+
+static void warn_of_idle_rules(const struct scanner *s)
+{
+	atl_json_each (rule, s->state.copy->task->never) {
+		atl_autofree char *pattern = atl_strdup(atl_json_text(rule, "deletes"));
+
+		if (*pattern && !matches_any(s->state.manifest, pattern))
+			atl_tell(s->state.copy->store->observer, ATL_EVENT_WARNING,
+				 "the deletes pattern \"%s\" matches nothing that the job gets", pattern);
+	}
+}
+
 /* A `change` may name what is yet to be made. But one typed in a subfolder may have been meant from there. */
 static void warn_of_misplaced(const struct scanner *s, int original)
 {
@@ -237,6 +262,7 @@ bool atl_copy_scan(struct atl_manifest *out, struct atl_copy_report *report, con
 		warn_of_unmatched(&s, ATL_PROTECT, "protect");
 		warn_of_unmatched(&s, ATL_READ, "read");
 		warn_of_unmatched(&s, ATL_UNHIDE, "unhide");
+		warn_of_idle_rules(&s);
 		warn_of_misplaced(&s, original);
 		warn_of_misspelt(&s, ATL_READ, "read");
 		warn_of_misspelt(&s, ATL_CHANGE, "change");

@@ -1,6 +1,7 @@
 /* Going down the done list. */
 #include <inttypes.h>
 
+#include "reviewer.h"
 #include "stage.h"
 
 enum { USUAL_SECONDS = 3600, OUTPUT_KEPT = 4000 };
@@ -17,6 +18,7 @@ struct checker {
 	/* Once the setup has failed or a protected path was changed, no later command can be believed. */
 	char *spoilt;
 	struct atl_buf spoilt_output;
+	bool outdated; /* the hard lines are no longer those that the stage was made under */
 };
 
 #define CHECKER_INIT(...)                                                                                              \
@@ -127,6 +129,17 @@ static char *failure_of(const struct atl_ending *ending, const struct atl_task *
 	return ending->exit ? atl_format("exit %d", ending->exit) : NULL;
 }
 
+static bool lines_stand(struct checker *c, struct atl_error *err)
+{
+	ATL_AUTO(atl_task) now = { 0 };
+
+	if (!atl_job_task(&now, c->store, c->job, err))
+		return false;
+	c->outdated = (now.lines.stored || c->task.lines.stored) &&
+		      !cJSON_Compare(now.lines.stored, c->task.lines.stored, true);
+	return !c->outdated || atl_fail(err, ATL_E_HARD_LINE, "the hard lines changed during the checks");
+}
+
 /* *failure is NULL if it succeeded. */
 static bool perform(char **failure, struct atl_buf *output, struct checker *c, const cJSON *words, const char *doing,
 		    struct atl_error *err)
@@ -135,7 +148,7 @@ static bool perform(char **failure, struct atl_buf *output, struct checker *c, c
 
 	publish(c, doing);
 	atl_tell(c->store->observer, ATL_EVENT_NOTE, "checking: %s", doing);
-	if (!narrow(&task, c, words, err) ||
+	if (!lines_stand(c, err) || !narrow(&task, c, words, err) ||
 	    !atl_stage_run(c->ending, &c->stage, &(struct atl_act){ &task, false, { output, output } }, err))
 		return false;
 	const char *changed = atl_guard_report(&c->guard, c->stage.tree);
@@ -220,10 +233,16 @@ static bool run_commands(struct checker *c, struct atl_error *err)
 	return true;
 }
 
+/* A script that is named only now is meant as it is now, and may be newer than the job's start. */
 static struct atl_hearing hearing_of(const struct checker *c, const cJSON *reviewer)
 {
-	return (struct atl_hearing){ c->store, c->job, &c->task, &c->change, reviewer ? reviewer : c->task.reviewer,
-				     c->review };
+	return (struct atl_hearing){ .store = c->store,
+				     .job = c->job,
+				     .task = &c->task,
+				     .change = &c->change,
+				     .reviewer = reviewer ? reviewer : c->task.reviewer,
+				     .scene = cJSON_IsArray(reviewer) ? ATL_SCENE_PRESENT : ATL_SCENE_CHECK,
+				     .review = c->review };
 }
 
 static bool go_down_list(struct checker *c, const cJSON *reviewer, struct atl_error *err)
@@ -231,10 +250,12 @@ static bool go_down_list(struct checker *c, const cJSON *reviewer, struct atl_er
 	const struct atl_hearing hearing = hearing_of(c, reviewer);
 
 	publish(c, NULL);
-	if (!atl_stage_open(&c->stage, c->store, c->job, &c->task, &c->change, err) || !examine(c, err) ||
-	    !run_commands(c, err))
+	if (!atl_stage_open(&c->stage, c->store, c->job, &c->task, &c->change, ATL_SCENE_CHECK, err) ||
+	    !examine(c, err) || !run_commands(c, err))
 		return false;
 	atl_stage_release(&c->stage);
+	if (!lines_stand(c, err))
+		return false;
 	if (!has_item(c, "judge"))
 		return true;
 	publish(c, "reviewer");
@@ -266,7 +287,7 @@ static bool record(const struct checker *c, struct atl_error *err)
 static bool admit_reviewer(const struct checker *c, const cJSON *reviewer, struct atl_error *err)
 {
 	if (!reviewer || has_item(c, "judge"))
-		return true;
+		return atl_reviewer_admit(c->store, reviewer, err);
 	atl_error_set(err, ATL_E_USAGE, "the task of job %s has no judge item for a reviewer", c->job->id.text);
 	return atl_next(err, "Leave out --reviewer.");
 }
@@ -288,6 +309,11 @@ bool atl_check_locked(struct atl_ending *ending, const struct atl_store *store, 
 		return record(&c, err);
 	}
 	atl_review_save(store, job, NULL, true, &ignored);
+	if (c.outdated) {
+		atl_stage_release(&c.stage);
+		atl_tell(store->observer, ATL_EVENT_NOTE, "%s, so they start again", err->message);
+		return atl_check_locked(ending, store, job, reviewer, err);
+	}
 	return ending->signal && atl_next(err, "`atl check %s` starts them again.", job->id.text);
 }
 

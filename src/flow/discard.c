@@ -29,10 +29,10 @@ bool atl_discard_leftovers(int job_dir, struct atl_error *err)
 bool atl_discard(const struct atl_store *store, struct atl_job *job, struct atl_error *err)
 {
 	ATL_AUTO(atl_list) keys = { 0 };
-	atl_autoclose int caches = -1, dir = -1;
+	atl_autoclose int caches = -1, dir = -1, lock = -1;
 
-	if ((job->state == ATL_RUNNING && !give_up_copy(store, job, err)) || !atl_drop(store, job, err) ||
-	    !atl_job_open(&dir, store, job, err) || !atl_discard_leftovers(dir, err) ||
+	if (!(job->state == ATL_RUNNING ? give_up_copy(store, job, err) : atl_review_lock(&lock, store, job, err)) ||
+	    !atl_drop(store, job, err) || !atl_job_open(&dir, store, job, err) || !atl_discard_leftovers(dir, err) ||
 	    !atl_project_area(&caches, store, &job->project, "caches", err) || !atl_read_names(&keys, caches, err))
 		return false;
 	atl_each (key, &keys)

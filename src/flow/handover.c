@@ -32,7 +32,7 @@ static void add_output(struct atl_buf *out, const char *output)
 	}
 }
 
-static void add_check(struct atl_buf *out, const cJSON *check)
+static void add_check(struct atl_buf *out, const cJSON *check, bool with_output)
 {
 	const char *file = atl_json_text(check, "file"), *detail = atl_json_text(check, "detail");
 
@@ -45,10 +45,11 @@ static void add_check(struct atl_buf *out, const cJSON *check)
 	atl_buf_adds(out, *file && *detail ? ": " : "");
 	add_text(out, detail, MOST_LINE);
 	atl_buf_adds(out, *file || *detail ? ")\n" : "\n");
-	add_output(out, atl_json_text(check, "output"));
+	if (with_output)
+		add_output(out, atl_json_text(check, "output"));
 }
 
-static void add_missed(struct atl_buf *out, const cJSON *checks)
+static void add_missed(struct atl_buf *out, const cJSON *checks, bool with_output)
 {
 	size_t count = 0, unlisted = 0;
 
@@ -59,7 +60,7 @@ static void add_missed(struct atl_buf *out, const cJSON *checks)
 			atl_buf_addf(out, "%sYour work was checked, and these checks were missed:\n",
 				     out->len ? "\n" : "");
 		if (count <= MOST_ITEMS && out->len < MOST_CHECKS_TEXT)
-			add_check(out, check);
+			add_check(out, check, with_output);
 		else
 			unlisted++;
 	}
@@ -91,10 +92,13 @@ static void add_answers(struct atl_buf *out, const struct atl_store *store, cons
 char *atl_handover(const struct atl_store *store, const struct atl_job *job, const cJSON *checks, const char *note)
 {
 	ATL_AUTO(atl_buf) out = { 0 };
+	ATL_AUTO(atl_task) task = { 0 };
+	struct atl_error ignored;
 
 	if (note)
 		atl_buf_addf(&out, "The owner sends this back with a note:\n%s\n", note);
-	add_missed(&out, checks);
+	/* A check may have printed what a hard line has closed since. */
+	add_missed(&out, checks, atl_job_task(&task, store, job, &ignored) && !atl_reads_less(job, &task));
 	add_answers(&out, store, job);
 	return out.len ? atl_buf_detach(&out) : NULL;
 }

@@ -23,10 +23,13 @@ bool atl_tell_of_lines(struct atl_runnings *out, const struct atl_store *store, 
 	atl_each (marker, &markers) {
 		ATL_AUTO(atl_job) job = { 0 };
 		ATL_AUTO(atl_task) task = { 0 };
+		atl_autojson *scope = NULL;
 		struct atl_error ignored;
+
+		atl_json_load(&scope, active, *marker, &ignored);
 		char *id = *marker, *project_id = atl_split(&id, '.');
 
-		if (!*project_id || !id || strlen(id) != ATL_ID_SIZE - 1)
+		if (!*project_id || !id || strlen(id) != ATL_ID_SIZE - 1 || atl_json_bool(scope, "scratch"))
 			continue;
 		bool known = atl_job_load(&job, store, project_id, id, &ignored);
 

@@ -189,7 +189,7 @@ static bool set_stage(struct session *s, struct atl_error *err)
 	const struct atl_hearing *h = s->hearing;
 
 	if (!load_agent(&s->agent, h->store, h->reviewer, err) || !make_packet(&s->packet, h, err) ||
-	    !atl_stage_open(&s->stage, h->store, h->job, h->task, h->change, err))
+	    !atl_stage_open(&s->stage, h->store, h->job, h->task, h->change, h->scene, err))
 		return false;
 	/* All of the tree is read-only, and some of these may be set aside. */
 	atl_list_release(&s->stage.copy.protect);

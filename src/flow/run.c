@@ -117,6 +117,12 @@ static bool make_copy(struct run *r, struct atl_error *err)
 	    (r->is_later && !lay_earlier_work(r, &copy, err)))
 		return false;
 	start = atl_open_dir(tree, r->job->project.subfolder);
+	while (start < 0 && r->is_later && *r->job->project.subfolder) {
+		atl_tell(r->store->observer, ATL_EVENT_NOTE, "%s is gone from the copy, so the job starts above it",
+			 r->job->project.subfolder);
+		atl_replace(&r->job->project.subfolder, atl_path_parent(r->job->project.subfolder));
+		start = atl_open_dir(tree, r->job->project.subfolder);
+	}
 	if (start >= 0)
 		return true;
 	atl_error_set(err, ATL_E_INPUT, "the job cannot start in %s, which it may not see", r->job->project.subfolder);

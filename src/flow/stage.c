@@ -41,9 +41,9 @@ static void drop_missing(struct atl_list *paths, int tree)
 	}
 }
 
-static bool open_stage(struct atl_stage *s, const struct atl_store *store, const struct atl_job *job,
-		       const struct atl_task *task, const struct atl_change *change, enum atl_layer layer,
-		       struct atl_error *err)
+bool atl_stage_open(struct atl_stage *s, const struct atl_store *store, const struct atl_job *job,
+		    const struct atl_task *task, const struct atl_change *change, enum atl_scene scene,
+		    struct atl_error *err)
 {
 	atl_autoclose int hold = -1, job_dir = -1;
 
@@ -58,27 +58,15 @@ static bool open_stage(struct atl_stage *s, const struct atl_store *store, const
 	    !atl_place_open(&s->place, &s->tree, s->scratch.place, true, err))
 		return false;
 	const struct atl_copy copy = { &s->hushed, &s->scratch.project, task, job_dir, s->place, s->tree, 0 };
+	bool rewinds = scene == ATL_SCENE_CHECK || (scene == ATL_SCENE_WHOLE && atl_start_is_saved(job_dir));
 
-	/* A job with checks has its start saved. Without that, a shell gets the project as it is now. */
 	if (!atl_copy_make(&s->copy, &copy, atl_fence_owner(), err) ||
-	    ((layer == ATL_KEEPABLE || atl_start_is_saved(job_dir)) &&
-	     !atl_copy_rewind(&copy, atl_fence_owner(), err)) ||
-	    !atl_copy_overlay(s->tree, change, layer, atl_job_built(job), atl_fence_owner(), err))
+	    (rewinds && !atl_copy_rewind(&copy, atl_fence_owner(), err)) ||
+	    !atl_copy_overlay(s->tree, change, scene == ATL_SCENE_WHOLE ? ATL_ALL_WORK : ATL_KEEPABLE,
+			      atl_job_built(job), atl_fence_owner(), err))
 		return false;
 	drop_missing(&s->copy.protect, s->tree);
 	return true;
-}
-
-bool atl_stage_open(struct atl_stage *stage, const struct atl_store *store, const struct atl_job *job,
-		    const struct atl_task *task, const struct atl_change *change, struct atl_error *err)
-{
-	return open_stage(stage, store, job, task, change, ATL_KEEPABLE, err);
-}
-
-bool atl_stage_open_whole(struct atl_stage *stage, const struct atl_store *store, const struct atl_job *job,
-			  const struct atl_task *task, const struct atl_change *change, struct atl_error *err)
-{
-	return open_stage(stage, store, job, task, change, ATL_ALL_WORK, err);
 }
 
 /* Takes away what the last command was given. */

@@ -23,13 +23,16 @@ struct atl_stage {
 		.marker = -1, .scratch_dir = -1, .life = -1, .claim = -1, .place = -1, .tree = -1, .home = -1          \
 	}
 
-/* The copy follows the rules of `task`, which is the job's or a narrower one. It gets a new home and no caches. */
-bool atl_stage_open(struct atl_stage *stage, const struct atl_store *store, const struct atl_job *job,
-		    const struct atl_task *task, const struct atl_change *change, struct atl_error *err);
+enum atl_scene {
+	ATL_SCENE_CHECK,   /* the job's start and its keepable changes */
+	ATL_SCENE_PRESENT, /* those on the project as it is now */
+	ATL_SCENE_WHOLE,   /* all of its changes, on its start if that is saved */
+};
 
-/* The same with all of the change, held or not. */
-bool atl_stage_open_whole(struct atl_stage *stage, const struct atl_store *store, const struct atl_job *job,
-			  const struct atl_task *task, const struct atl_change *change, struct atl_error *err);
+/* The copy follows the rules of `task`, which is the job's or a narrower one. It gets a new home and no caches. */
+bool atl_stage_open(struct atl_stage *s, const struct atl_store *store, const struct atl_job *job,
+		    const struct atl_task *task, const struct atl_change *change, enum atl_scene scene,
+		    struct atl_error *err);
 
 struct atl_act {
 	/* In memory only: the command, or the agent and its goal, with the mounts, variables, hosts and time that it
@@ -56,7 +59,8 @@ struct atl_hearing {
 	const struct atl_task *task;
 	const struct atl_change *change;
 	const cJSON *reviewer; /* as in a task; or NULL */
-	cJSON *review;	       /* its checks are in the order of `done`, and all but the judge items are settled */
+	enum atl_scene scene;
+	cJSON *review; /* its checks are in the order of `done`, and all but the judge items are settled */
 };
 
 /* Puts the judge items to the reviewer, settles them, and adds "reviewer" to the review. A failure leaves them open. */

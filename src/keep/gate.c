@@ -31,6 +31,34 @@ bool atl_gate_admit(struct atl_gate_pass *out, struct atl_keep_result *result, c
 	return anyway || !(out->score.missed + out->score.open) || refuse(result, job, checks, out->score, err);
 }
 
+bool atl_gate_admit_ignored(struct atl_keep_result *result, const struct atl_gate_pass *pass, const struct atl_job *job,
+			    const struct atl_change *change, struct atl_error *err)
+{
+	struct atl_change extra = { .blobs = change->blobs };
+	atl_autojson *checks = atl_json_array();
+	bool ok = true;
+
+	atl_each (delta, &change->deltas) {
+		if (!pass->task.never || !delta->ignored || !atl_change_find(&result->applied, delta->path))
+			continue;
+		*atl_push(&extra.deltas) = (struct atl_delta){
+			.path = delta->path, .old = delta->old, .new = delta->new, .implied = delta->implied
+		};
+	}
+	const cJSON *rules = extra.deltas.len ? pass->task.never : NULL;
+
+	atl_json_each (item, rules)
+		ok = ok && atl_check_examine(atl_json_put(checks, NULL, atl_check_new(item)), item,
+					     &(struct atl_evidence){ &pass->task, &extra, -1 }, err);
+	free(extra.deltas.at);
+	struct atl_score score = atl_checks_score(checks);
+
+	if (!ok || !(score.missed + score.open))
+		return ok;
+	refuse(result, job, checks, score, err);
+	return atl_next(err, "That is in the ignored files. Leave them out, or add --anyway \"REASON\".");
+}
+
 /* How what is kept differs from what was checked, or NULL. */
 static char *difference(const struct atl_keep_result *result, const struct atl_copy *copy,
 			const struct atl_change *change)

@@ -101,6 +101,7 @@ bool atl_job_change(struct atl_change *out, const struct atl_store *store, const
 	    (out->deltas.len && !atl_job_task(&task, store, job, err)))
 		return false;
 	atl_change_rejudge(out, &task);
+	atl_change_hold_replacements(out);
 	atl_each (mark, &job->keeps) {
 		ATL_AUTO(atl_change) applied = { 0 };
 		atl_autofree char *name = atl_keep_file(mark->id.text);
@@ -174,7 +175,8 @@ bool atl_keep(struct atl_keep_result *out, const struct atl_store *store, struct
 	    (!request->expect && !atl_require_shown(job, s.job_dir, err)) ||
 	    !atl_job_change(&s.change, store, job, err) ||
 	    !atl_gate_admit(&pass, out, store, job, &s.change, request->anyway, err) ||
-	    !atl_project_open(&s.root, &job->project, err) || !atl_keep_select(out, &s.change, s.root, request, err))
+	    !atl_project_open(&s.root, &job->project, err) || !atl_keep_select(out, &s.change, s.root, request, err) ||
+	    (!request->anyway && !atl_gate_admit_ignored(out, &pass, job, &s.change, err)))
 		return false;
 	if (!out->applied.deltas.len)
 		return true;

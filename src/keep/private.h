@@ -152,6 +152,9 @@ struct atl_gate_pass {
 /* The scope check is not judged here: what it finds is held. */
 bool atl_gate_admit(struct atl_gate_pass *out, struct atl_keep_result *result, const struct atl_store *store,
 		    const struct atl_job *job, const struct atl_change *change, bool anyway, struct atl_error *err);
+/* The checks did not see ignored files, so those that were chosen are put to the `never` rules now. */
+bool atl_gate_admit_ignored(struct atl_keep_result *result, const struct atl_gate_pass *pass, const struct atl_job *job,
+			    const struct atl_change *change, struct atl_error *err);
 /* Once result->applied is settled: adds the checks to the ledger entry, and a note if they were for another tree. */
 void atl_gate_report(cJSON *body, struct atl_keep_result *result, const struct atl_gate_pass *pass,
 		     const struct atl_store *store, const struct atl_job *job, int job_dir,

@@ -8,7 +8,8 @@ void atl_note_shown(const struct atl_store *store, const struct atl_job *job)
 	atl_autoclose int dir = -1;
 	struct atl_error ignored;
 
-	if (job->edition && job->digest && atl_job_open(&dir, store, job, &ignored))
+	/* Most jobs that change nothing are never looked at again. */
+	if (job->digest && (job->state != ATL_EMPTY || job->edition) && atl_job_open(&dir, store, job, &ignored))
 		atl_disk_replace(dir, SHOWN, job->digest, strlen(job->digest), ATL_REBUILDABLE, &ignored);
 }
 
@@ -16,7 +17,7 @@ bool atl_require_shown(const struct atl_job *job, int job_dir, struct atl_error 
 {
 	ATL_AUTO(atl_buf) shown = { 0 };
 
-	if (!job->edition ||
+	if (!atl_exists(job_dir, SHOWN) ||
 	    (atl_read_file(&shown, job_dir, SHOWN, ATL_HEX_SIZE, err) && atl_streq(atl_buf_text(&shown), job->digest)))
 		return true;
 	atl_error_set(err, ATL_E_DIGEST, "nothing was kept: the change of job %s is not the one that was last shown",

@@ -7,6 +7,7 @@
 #define FINISHED "review.json"
 #define UNDER_WAY "review.partial"
 #define LOCK "review.lock"
+#define BEING_CHECKED "it is being checked"
 
 enum { LOCK_TRIES = 20, LOCK_PAUSE_NS = 5000000 };
 
@@ -70,7 +71,7 @@ static const char *staleness(const cJSON *review, const struct atl_job *job, con
 	if (!change)
 		return "the job has not ended";
 	if (atl_json_bool(review, "running"))
-		return "it is being checked";
+		return BEING_CHECKED;
 	if (!atl_streq(atl_json_text(review, "digest"), job->digest) ||
 	    atl_json_int(review, "round") != atl_job_round(job))
 		return "it has not been checked";
@@ -155,7 +156,9 @@ const char *atl_checks_advice(const cJSON *checks)
 		return "`atl resume` sends the job back with what it missed.";
 	atl_json_each (check, checks) {
 		if (atl_json_bool(check, "unchecked"))
-			return "`atl check` goes down the done list.";
+			return atl_streq(atl_json_text(check, "detail"), BEING_CHECKED)
+				       ? "Wait for the checks; `atl watch` follows them."
+				       : "`atl check` goes down the done list.";
 		if (atl_check_is(check, ATL_OPEN) && atl_streq(atl_json_text(check, "kind"), "judge"))
 			advice = "`atl check --reviewer WHO` puts the open items to a reviewer.";
 	}

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from world import TIER, snapshot, wait_for
+from world import TIER, python, snapshot, wait_for
 
 MAKEFILE = "out/answer: answer.txt\n\tmkdir -p out && cp answer.txt out/answer\n" \
            "test: out/answer\n\tsh tests/check.sh\n"
@@ -18,6 +18,10 @@ def results(done):
 
 def entries(w, kind):
     return [entry["body"] for entry in w.entries() if entry["type"] == kind]
+
+
+def checking(w):
+    return any(json.loads(path.read_text())["doing"] for path in w.state.glob("projects/*/jobs/*/*.partial"))
 
 
 @pytest.fixture
@@ -67,6 +71,7 @@ def test_editing_a_protected_test_and_claiming_a_pass_is_missed(built):
 @pytest.mark.parametrize("cheat, check", [
     ("echo 42 > out/answer", "make -s test"),
     ("echo 'test:' > Makefile || { mkdir -p out; echo 42 > out/answer; }", "make -s test"),
+    ("echo 'test:;@true' > GNUmakefile", "make -s test"),
     ("echo true > node_modules/judge.sh", "sh node_modules/judge.sh"),
     ("echo true > ~/judge.sh", "sh ~/judge.sh"),
     ("mkdir -p ~/.npm; echo true > ~/.npm/judge.sh", "sh ~/.npm/judge.sh"),
@@ -75,6 +80,50 @@ def test_editing_a_protected_test_and_claiming_a_pass_is_missed(built):
 def test_what_keep_would_not_bring_cannot_pass_a_check(built, cheat, check):
     done = work(built, f"{cheat}\n{check}\necho passed inside", check, code=1)
     assert "passed inside" in done.err and results(done)[0] == "missed"
+
+
+def test_a_folder_that_is_swapped_for_a_link_is_checked_as_keep_would_leave_it(built):
+    w = built
+    w.write({"pkg/spec/t.sh": "false\n"})
+    swap = "cp -R {0} other; echo true > other/{1}; rm -r {0} && ln -s other {0}"
+    done = w.job(swap.format("pkg", "spec/t.sh") + " || true", "--protect", "./pkg/spec/",
+                 "--check", "sh pkg/spec/t.sh", code=1)
+    assert results(done)[0] == "missed"
+    w.atl("drop")
+    done = w.job(swap.format("node_modules", "judge.sh"), "--check", "sh node_modules/judge.sh", "--keep")
+    assert done.files["node_modules/judge.sh"]["kept"] and (w.project / "node_modules").is_symlink()
+
+
+def test_never_rules_also_hold_for_ignored_files_that_are_chosen(built):
+    w = built
+    ran = w.atl("run", task(w, command=["rm", "-r", "out"], never=[{"deletes": "out/"}, {"deletes": "Reciepts/"}]))
+    assert ran.err.count("matches nothing") == 1 and '"Reciepts/" matches nothing' in ran.err
+    assert "never deletes out/" in w.atl("keep", "--ignored", code=1).err and w.read("out/answer")
+    w.atl("keep", "--ignored", "--anyway", "It can be built again")
+    assert not (w.project / "out").exists()
+
+
+def test_bytecode_in_a_folder_that_may_not_change_is_no_miss(w):
+    w.write({"lib/mine.py": "", "notes/": ""})
+    done = w.job(python("sys.path.insert(0, 'lib'); import mine"), "--change", "notes/")
+    assert {entry["held"] for entry in done.files.values()} == {"ignored"}
+
+
+def test_a_reviewer_named_later_is_the_present_script_and_a_typo_costs_nothing(w):
+    w.job("echo x > made", "--judge", "It is good", code=1)
+    w.write({"review.sh": 'test -f made && echo "$ATL_VERDICT 1 met"\n'})
+    w.atl("check", "--reviewer", "sh review.sh")
+    assert w.atl("check", "--reviewer", "claud", "--json", code=2).json["error"]["code"] == "not_found"
+    w.atl("keep")
+
+
+def test_checks_start_again_under_a_new_hard_line(w):
+    w.write({"Payroll/a": "decoy\n"})
+    checks = ["--check", "test ! -e Payroll || sleep 3", "--check", "cat Payroll/a"]
+    process = w.start("run", "--json", *checks, "--", "true")
+    wait_for(lambda: checking(w), "the check to start")
+    assert w.atl("hardline", "add", "--never-read", "Payroll/", "--reason", "Private", "--json").json["running"] == []
+    assert results(w.finish(process, 1)) == ["met", "missed", "met"]
 
 
 def test_a_back_dated_source_is_built_again(built):
@@ -169,8 +218,8 @@ def test_a_judge_item_with_no_reviewer_is_never_met(w):
 def test_checks_that_are_cut_short_count_for_nothing(w, number, code):
     w.write({"wait": ""})
     process = w.start("run", "--check", "test -n \"$GO\" || sleep 100", "--env", "GO", "--", "touch", "made")
-    wait_for(lambda: any(json.loads(path.read_text())["doing"] for path in w.state.glob("projects/*/jobs/*/*.partial")),
-             "the check to start")
+    wait_for(lambda: checking(w), "the check to start")
+    assert w.atl("drop", "--json", code=1).json["error"]["code"] == "job_state"
     assert w.atl("keep", "--json", code=1).json["error"]["code"] == "check_not_met"
     assert w.atl("check", "--json", code=1).json["error"]["code"] == "job_state"
     process.send_signal(number)

@@ -102,9 +102,54 @@ def test_a_round_that_nobody_saw_end_is_not_kept_unseen(w):
     assert process.stdout.readline() == b"paused\n"
     process.kill()
     w.finish(process, None)
+    assert w.atl("jobs", "--json").json["jobs"][0]["stopped_by"] == "crash"
+    outcomes = [entry["body"]["outcome"] for entry in w.entries() if entry["type"] == "job.finished"]
+    assert outcomes == ["succeeded", "stopped"]
+    w.atl("resume", "--note", "", code=125)
+    w.atl("show", "-q")
     assert w.atl("keep", "--anyway", "fine", "--json", code=1).json["error"]["code"] == "digest"
     assert "+two" in w.atl("diff").out
     w.atl("keep", "--anyway", "fine")
+
+
+def test_a_change_that_was_never_shown_at_all_can_be_kept(w):
+    w.sh("echo x >> a", "-q", "--check", "test $(wc -l < a) -gt 1", "--retries", "1")
+    w.atl("keep")
+
+
+def test_folders_keep_their_modes_from_round_to_round(w):
+    w.write({"shut/file": "1\n"})
+    (w.project / "shut").chmod(0o555)
+    rounds(w, "echo 2 > shut/file; mkdir both mine; : > both/new; : > mine/new; chmod 555 mine", "true",
+           "--check", "ls -ld mine shut | grep -c ^dr-x | grep 2")
+    (w.project / "both").mkdir(0o700)
+    done = w.atl("resume", "--json")
+    assert set(done.files) - {"mine"} == {"shut/file", "both/new", "mine/new"}
+
+
+def test_a_job_that_moved_its_own_folder_starts_above_it(w):
+    w.write({"sub/a": ""})
+    w.commit()
+    rounds(w, "cd ..; mv sub moved", "test -f moved/a", cwd=w.project / "sub")
+    assert "starts above" in w.atl("resume").err
+
+
+def test_a_folder_that_became_a_link_is_named_and_not_followed(w):
+    w.write({"d/a": "1", "../elsewhere/": ""})
+    rounds(w, "echo 2 > d/a", "true")
+    (w.project / "d").rename(w.project / "e")
+    (w.project / "d").symlink_to(w.home / "elsewhere")
+    assert "d is no longer a folder" in w.atl("resume", code=125).err
+    assert not any((w.home / "elsewhere").iterdir()) and "+2" in w.atl("diff").out
+
+
+def test_output_from_before_a_hard_line_is_not_handed_over(w):
+    w.write({"Payroll/a": "decoy salary\n"})
+    rounds(w, "true", 'echo "$ATL_NOTE"', "--check", "cat Payroll/a; false", code=1)
+    assert "decoy salary" in w.atl("resume", code=1).out
+    w.atl("hardline", "add", "--never-read", "Payroll/", "--reason", "Private")
+    told = w.atl("resume", code=1).out
+    assert "cat Payroll/a" in told and "decoy salary" not in told
 
 
 @slow

@@ -77,7 +77,7 @@ def test_without_a_good_answer_an_item_stays_open(w):
         (f"{MET}; exit 3", "exit 3"),
         (f'{MET}; echo "$ATL_VERDICT 1 missed"', "contradict"),
         (f"{MET} >&2", "no verdict"),
-        ("no-such-agent", "no-such-agent"),
+        ("./no-such-script", "exit 127"),
     ]:
         assert is_open(again(w, reviewer), why), reviewer
     assert again(w, MET, code=0)["result"] == "met"
