@@ -32,8 +32,10 @@ bool atl_preview(struct atl_plan *out, const struct atl_store *store, const stru
 
 	job.work = atl_work_path(tier, store, job.id.text);
 	job.place = atl_place_path(store, &job, 0);
-	return atl_hard_lines_admit(request->task, store, &job.project, err) &&
-	       atl_copy_survey(&copy, store, &job.project, request->task, err) &&
-	       atl_plan_for(out, tier, store, &job, request->task, &copy, &net, err) &&
-	       atl_net_set_variables(out, &net, err);
+	if (!atl_hard_lines_admit(request->task, store, &job.project, err) ||
+	    !atl_copy_survey(&copy, store, &job.project, request->task, err) ||
+	    !atl_plan_for(out, tier, store, &job, request->task, &copy, &net, err))
+		return false;
+	out->observe = request->observe;
+	return true;
 }
