@@ -79,6 +79,10 @@ struct atl_task {
 	int setup_line, reviewer_line; /* in a draft's file */
 	/* Literal paths from the project's root that a yes has added. They beat every rule but a hard line. */
 	struct atl_list granted_read, granted_change;
+	/* Real paths elsewhere that a yes has opened for reading. A folder's ends in a slash. */
+	struct atl_list granted_outside;
+	struct atl_list granted_hosts; /* those of the hosts and ports that came from a yes */
+	struct atl_ports granted_ports;
 	struct atl_hard_lines lines;
 	/* Set by locking. */
 	char *id, *fingerprint, *client_id;
@@ -182,6 +186,9 @@ struct atl_standing atl_rules_root(const struct atl_rules *rules);
 /* A path's standing, given its folder's. A link that leads to a folder counts as one. */
 struct atl_standing atl_rules_step(const struct atl_rules *rules, struct atl_standing parent, const char *path,
 				   bool is_dir);
+/* The same for an entry on disk, whose content has a say in the defaults. */
+struct atl_standing atl_rules_meet(const struct atl_rules *rules, struct atl_standing parent, const char *path,
+				   const struct atl_walk_item *entry);
 struct atl_standing atl_rules_judge(const struct atl_rules *rules, const char *path, bool is_dir);
 bool atl_standing_is_hidden(struct atl_standing standing);
 /* Adds all that a yes or a hard line has to say about reading, for the key of what jobs share. */

@@ -38,6 +38,7 @@ static bool put_path(cJSON *request, struct atl_cli *cli, const char *typed)
 		atl_replace(&real, atl_path_real(target));
 	}
 	atl_json_put_path(request, "what", real);
+	atl_json_put_path(request, "typed", whole);
 	atl_json_put_bool(request, "present", atl_exists(AT_FDCWD, real));
 	return true;
 }

@@ -45,6 +45,8 @@ static void print_task(struct atl_cli *cli, const struct atl_task *task)
 	print_field(cli, "Command", command);
 	print_field(cli, "Task", id);
 	atl_task_grants(&grants, task);
+	atl_each (path, &task->granted_outside)
+		atl_list_take(&grants, atl_format("read %s", *path));
 	print_list(cli, "Granted", &grants);
 	print_list(cli, "Hosts", &task->hosts);
 }

@@ -73,7 +73,9 @@ static void judge(struct atl_git_place *place, const struct atl_git_filter *f, b
 	place->standing.hidden |= item && item->aliased;
 	place->closed = (place->standing.hidden && !(place->standing.way && on_the_way)) ||
 			place->depth > ATL_MAX_DEPTH || (withheld && (item->sealed || item->presence != ATL_UNGRANTED));
-	place->readable = !place->closed && !withheld &&
+	/* A yes is for a hidden file as it is now, not for what it once held. */
+	place->standing.unveiled |= item && item->unveiled;
+	place->readable = !place->closed && !withheld && !place->standing.unveiled &&
 			  (on_the_way || (place->standing.readable && !atl_standing_is_hidden(place->standing)));
 }
 

@@ -40,7 +40,7 @@ bool atl_git_add_unreadable(struct atl_buf *paths, struct atl_buf *contents, con
 	atl_autoclose int original = -1;
 
 	atl_each (item, &manifest->items) {
-		if (item->presence == ATL_COPIED && !item->aliased)
+		if (item->presence == ATL_COPIED && !item->aliased && !item->unveiled)
 			continue;
 		atl_buf_addf(paths, "%d %d %s%c", item->presence, item->sealed, item->path, '\0');
 		if (item->presence != ATL_HIDDEN)

@@ -91,8 +91,8 @@ static void bar_folders_above(struct atl_change *change, const struct atl_task *
 	const char *clear = NULL;
 
 	atl_each (delta, &change->deltas) {
-		atl_autofree char *through =
-			delta->old.type == ATL_LINK ? atl_hard_lines_objection_within(task, delta->path, true) : NULL;
+		bool is_link = delta->old.type == ATL_LINK || delta->new.type == ATL_LINK;
+		atl_autofree char *through = is_link ? atl_hard_lines_objection_within(task, delta->path, true) : NULL;
 
 		if (through)
 			bar(delta, through);

@@ -1,8 +1,6 @@
 /* Lists the original, and decides for each path whether the job gets it. */
 #include "private.h"
 
-enum { SNIFFED = 1 << 20 };
-
 struct scanner {
 	struct atl_scan_state state;
 	struct atl_rules rules;
@@ -28,50 +26,12 @@ void atl_note_failure(struct atl_copy_report *report, struct atl_item *item, int
 						      : strerror(errnum));
 }
 
-/* A link is judged by what it leads to. What cannot be read cannot be shown to be public. */
-static bool holds_secret(const struct atl_walk_item *entry)
-{
-	ATL_AUTO(atl_buf) start = { 0 };
-	struct atl_error ignored;
-	struct stat st;
-
-	if (fstatat(entry->dir, entry->name, &st, 0) < 0 || !S_ISREG(st.st_mode))
-		return false;
-	atl_autoclose int fd = openat(entry->dir, entry->name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-
-	return fd < 0 || !atl_read_at(&start, fd, 0, (size_t)ATL_MIN(st.st_size, SNIFFED), &ignored) ||
-	       atl_content_is_secret(entry->name, &start);
-}
-
-/* Python's virtual environments are often called .env. */
-static bool is_virtualenv(const struct atl_walk_item *entry)
-{
-	atl_autofree char *marker = atl_path_join(entry->name, "pyvenv.cfg");
-
-	return atl_exists(entry->dir, marker);
-}
-
-static struct atl_standing judge(struct scanner *s, const struct atl_walk_item *entry)
-{
-	struct atl_standing parent = s->standings[entry->depth];
-	struct stat target = entry->st;
-
-	if (S_ISLNK(target.st_mode) && fstatat(entry->dir, entry->name, &target, 0) < 0)
-		target = entry->st;
-	struct atl_standing own = atl_rules_step(&s->rules, parent, entry->path, S_ISDIR(target.st_mode));
-
-	if (own.by_default && !parent.by_default && S_ISDIR(target.st_mode) && is_virtualenv(entry))
-		own.by_default = false;
-	if (own.if_secret && !atl_standing_is_hidden(own))
-		*(own.named ? &own.unveiled : &own.by_default) |= holds_secret(entry);
-	return own;
-}
-
 static enum atl_walk_step visit(void *context, const struct atl_walk_item *entry, struct atl_error *err)
 {
 	struct scanner *s = context;
 	struct atl_item *item = atl_push(&s->state.manifest->items);
-	struct atl_standing standing = s->standings[entry->depth + 1] = judge(s, entry);
+	struct atl_standing standing = s->standings[entry->depth + 1] =
+		atl_rules_meet(&s->rules, s->standings[entry->depth], entry->path, entry);
 
 	(void)err;
 	*item = (struct atl_item){

@@ -18,7 +18,9 @@ static void exchange(struct atl_task *task, struct atl_task *other)
 {
 	SWAP(task->granted_read, other->granted_read);
 	SWAP(task->granted_change, other->granted_change);
-	SWAP(task->lists[ATL_MOUNT], other->lists[ATL_MOUNT]);
+	SWAP(task->granted_outside, other->granted_outside);
+	SWAP(task->granted_hosts, other->granted_hosts);
+	SWAP(task->granted_ports, other->granted_ports);
 	SWAP(task->hosts, other->hosts);
 	SWAP(task->ports, other->ports);
 	SWAP(task->lines, other->lines);

@@ -154,14 +154,20 @@ static bool may_look_up(const char *absolute)
 	return !first || (is_listed("/", first) && (!second || is_listed(top, second)));
 }
 
+static void plan_for_trial(struct atl_plan *out, const struct atl_grounds *g)
+{
+	enum atl_tier tier = atl_tiers_here().strongest;
+	atl_autofree char *work = atl_work_path(tier, g->store, g->job->id.text);
+
+	atl_plan_init(out, tier, g->job->project.path, g->store->path, work);
+}
+
 static bool can_mount(const struct atl_grounds *g, const char *real)
 {
 	ATL_AUTO(atl_plan) plan = { 0 };
-	enum atl_tier tier = atl_tiers_here().strongest;
-	atl_autofree char *work = atl_work_path(tier, g->store, g->job->id.text);
 	struct atl_error ignored;
 
-	atl_plan_init(&plan, tier, g->job->project.path, g->store->path, work);
+	plan_for_trial(&plan, g);
 	return atl_plan_mount(&plan, real, &ignored);
 }
 
@@ -270,6 +276,26 @@ static bool refuse(const struct atl_ask *ask, enum atl_code code, const char *wh
 	return code != ATL_E_HARD_LINE && atl_next(err, "Nothing has changed. `atl no %s` closes the ask.", ask->id);
 }
 
+/* This searches folders, so it waits for the yes. */
+static bool would_open(const struct atl_grounds *g, const struct atl_ask *ask, struct atl_error *err)
+{
+	ATL_AUTO(atl_plan) plan = { 0 };
+	ATL_AUTO(atl_list) closed = { 0 };
+	atl_autofree char *path = atl_path_absolute(g->job->project.path, ask->what);
+	struct atl_error why;
+	struct stat st;
+
+	if (ask->what[0] == '/') {
+		plan_for_trial(&plan, g);
+		return atl_plan_open_granted(&plan, g->task, ask->what, &why) ||
+		       refuse(ask, why.code == ATL_E_HARD_LINE ? why.code : ATL_E_ASK, why.message, err);
+	}
+	if (lstat(path, &st) < 0 || !S_ISREG(st.st_mode) || st.st_nlink < 2)
+		return true;
+	return atl_hard_lines_find_closed(&closed, g->task, path, &(struct atl_list){ 0 }, err) &&
+	       (!closed.len || refuse(ask, ATL_E_HARD_LINE, "it is another name for what a hard line closes", err));
+}
+
 bool atl_ask_is_grantable(const struct atl_grounds *g, const struct atl_ask *ask, struct atl_error *err)
 {
 	ATL_AUTO(atl_wish) now = { 0 };
@@ -289,5 +315,7 @@ bool atl_ask_is_grantable(const struct atl_grounds *g, const struct atl_ask *ask
 		return refuse(ask, ATL_E_ASK, now.barred, err);
 	atl_autofree char *moved = atl_format("it now stands for %s", now.what);
 
-	return atl_streq(now.what, ask->what) || refuse(ask, ATL_E_ASK, moved, err);
+	if (!atl_streq(now.what, ask->what))
+		return refuse(ask, ATL_E_ASK, moved, err);
+	return !atl_ask_kind_is_path(ask->kind) || would_open(g, ask, err);
 }

@@ -42,6 +42,9 @@ bool atl_ask_is_grantable(const struct atl_grounds *g, const struct atl_ask *ask
 /* True if the running job's copy has something at this path. */
 bool atl_copy_has(const struct atl_plan *plan, const char *path);
 
+/* planning.c: opens an outside path of a yes, less what stays closed in it. If it fails, nothing is opened. */
+bool atl_plan_open_granted(struct atl_plan *plan, const struct atl_task *task, const char *what, struct atl_error *err);
+
 /* answered.c: how a yes reached the running job, from the reply of atl_note_answered. */
 
 void atl_read_reach(struct atl_answer *answer, const cJSON *reply, const char *id);

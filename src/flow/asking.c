@@ -226,7 +226,25 @@ static char *on_machine(const struct atl_plan *plan, const char *path, bool pres
 	atl_each (folder, &own)
 		if (atl_path_below(path, *folder) && (plan->tier != ATL_NAMESPACES || present))
 			return NULL;
+	/* A relative link that leaves a copy with a path of its own ends beside that. */
+	if (!present && !atl_streq(plan->tree, plan->original) && (rest = atl_path_below(path, plan->place))) {
+		atl_autofree char *beside = atl_path_parent(plan->original);
+
+		return atl_path_join(beside, rest);
+	}
 	return atl_strdup(path);
+}
+
+/* Where the copy has a path of its own, a `..` that leaves it means what it would in the project. Or NULL. */
+static char *beyond_copy(const struct atl_plan *plan, const char *typed, const char *reached)
+{
+	const char *rest = strlen(typed) > ATL_MAX_PATH ? NULL : atl_path_below(typed, plan->tree);
+
+	if (!rest || atl_streq(plan->tree, plan->original) || atl_path_below(reached, plan->tree))
+		return NULL;
+	atl_autofree char *in_copy = atl_path_absolute("/", typed), *meant = atl_path_join(plan->original, rest);
+
+	return atl_path_below(in_copy, plan->tree) ? NULL : atl_path_absolute("/", meant);
 }
 
 static cJSON *reply(const char *key, const char *value, const char *reason)
@@ -265,8 +283,11 @@ static cJSON *ask_owner(const struct atl_outfit *o, struct book *b, const char *
 		o->services.troubled(o->services.context, err.message);
 		return reply("error", "atl could not record it", NULL);
 	}
-	if (bar)
-		return reply("result", "barred", bar);
+	bool granted_outside = ask && ask->state == ATL_ASK_GRANTED && ask->what[0] == '/';
+	atl_autofree char *lapsed = granted_outside ? atl_outside_grant_flaw(o->task, ask->what) : NULL;
+
+	if (bar || lapsed)
+		return reply("result", "barred", bar ? bar : "it is no longer what the owner said yes to");
 	return reply("result",
 		     !ask			  ? "full"
 		     : ask->state == ATL_ASK_OPEN ? "noted"
@@ -285,7 +306,10 @@ cJSON *atl_note_asked(void *outfit, const cJSON *request)
 		if (what[0] != '/' || strlen(what) > ATL_MAX_PATH)
 			return reply("error", "it needs an absolute path of an ordinary length", NULL);
 		atl_replace(&what, atl_path_absolute("/", what));
-		atl_replace(&what, on_machine(o->plan, what, atl_json_bool(request, "present")));
+		atl_autofree char *typed = atl_json_path(request, "typed");
+		char *beyond = beyond_copy(o->plan, typed, what);
+
+		atl_replace(&what, beyond ? beyond : on_machine(o->plan, what, atl_json_bool(request, "present")));
 		if (!what)
 			return reply("result", "allowed", NULL);
 	}
@@ -325,6 +349,11 @@ static bool note_hold(struct book *b, const struct atl_delta *delta, struct atl_
 		return true;
 	}
 	atl_wish_settle(&wish, &b->grounds, "change", name, is_folder ? ATL_PATH_OF_FOLDER : ATL_PATH_OF_FILE);
+	/* A line may bar a link or a folder without naming it, and no yes would free that. */
+	atl_autofree char *objection = atl_hard_lines_objection(b->grounds.task, "change", wish.what);
+
+	if (delta->barred && !objection && !wish.barred)
+		wish.barred = "it is on the way to what a hard line holds";
 	return enter(&ask, b, &wish, name, "check", err);
 }
 

@@ -35,6 +35,12 @@ bool atl_furnish(const struct atl_plan *plan, const struct atl_task *task, const
 	if (home < 0)
 		return atl_fail_errno(err, ATL_E_IO, "cannot open the job's home");
 	atl_list_extend(&mounts, &task->lists[ATL_MOUNT]);
+	atl_each (what, &task->granted_outside) {
+		atl_autofree char *path = atl_path_absolute("/", *what);
+
+		if (atl_list_has(&plan->named, path))
+			atl_list_add_once(&mounts, path);
+	}
 	atl_toolchains_in_home(&mounts, plan, real_home);
 	atl_sort(&mounts, atl_by_text);
 	atl_each (mount, &mounts) {

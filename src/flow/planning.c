@@ -1,6 +1,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include "askable.h"
 #include "private.h"
 
 enum { NAMES_SHOWN = 4, MOST_CLOSED_IN_MOUNTS = 200 };
@@ -187,6 +188,7 @@ static void close_for_good(struct atl_plan *plan, const char *path)
 	atl_list_add_once(&plan->closed, path);
 	drop_within(&plan->system, path);
 	drop_within(&plan->mounts, path);
+	drop_within(&plan->named, path);
 }
 
 static void close_lines(struct atl_plan *plan, const struct atl_task *task)
@@ -204,11 +206,19 @@ static void close_lines(struct atl_plan *plan, const struct atl_task *task)
 	}
 }
 
+static bool any_holds(const struct atl_list *folders, const char *path)
+{
+	atl_each (folder, folders)
+		if (atl_path_below(path, *folder))
+			return true;
+	return false;
+}
+
 static bool close_lines_in_mounts(struct atl_plan *plan, const struct atl_task *task, struct atl_error *err)
 {
 	ATL_AUTO(atl_list) found = { 0 };
 
-	atl_each (mount, &plan->named) {
+	atl_each (mount, &task->lists[ATL_MOUNT]) {
 		if (!atl_hard_lines_find_closed(&found, task, *mount, &plan->closed, err))
 			return false;
 		if (found.len <= MOST_CLOSED_IN_MOUNTS)
@@ -218,9 +228,72 @@ static bool close_lines_in_mounts(struct atl_plan *plan, const struct atl_task *
 			      MOST_CLOSED_IN_MOUNTS, found.at[found.len - 1]);
 		return atl_next(err, "Mount just the folder that the job needs.");
 	}
+	atl_each (mount, &plan->named) {
+		if (!any_holds(&found, *mount))
+			continue;
+		atl_error_set(err, ATL_E_HARD_LINE,
+			      "cannot mount %s: it is another name for what a hard line closes, or git's own files, "
+			      "which may hold that",
+			      *mount);
+		return atl_next(err, "Take it out of the task. `atl hardline list` shows the lines.");
+	}
 	atl_each (path, &found)
 		close_for_good(plan, *path);
 	return true;
+}
+
+static bool check_found(const struct atl_list *barred, const struct atl_list *hidden, const char *path,
+			struct atl_error *err)
+{
+	if (any_holds(hidden, path))
+		return atl_fail(err, ATL_E_ASK, "git's own files stay closed");
+	if (any_holds(barred, path))
+		return atl_fail(err, ATL_E_HARD_LINE, "it is another name for what a hard line closes");
+	return barred->len + hidden->len <= MOST_CLOSED_IN_MOUNTS ||
+	       atl_fail(err, ATL_E_ASK,
+			"more than %d paths in it would have to stay closed; --mount opens a folder with its secrets",
+			MOST_CLOSED_IN_MOUNTS);
+}
+
+bool atl_plan_open_granted(struct atl_plan *plan, const struct atl_task *task, const char *what, struct atl_error *err)
+{
+	ATL_AUTO(atl_list) barred = { 0 };
+	ATL_AUTO(atl_list) hidden = { 0 };
+	ATL_AUTO(atl_list) to_close = { 0 };
+	atl_autofree char *path = atl_path_absolute("/", what);
+
+	if (!atl_defaults_find_closed(&hidden, task, path, &plan->closed, err) ||
+	    !atl_hard_lines_find_closed(&barred, task, path, &plan->closed, err) ||
+	    !check_found(&barred, &hidden, path, err))
+		return false;
+	/* A yes takes away nothing that the job has by a mount, or by another yes. */
+	atl_each (secret, &hidden)
+		if (!atl_plan_reads(plan, *secret))
+			atl_list_add(&to_close, *secret);
+	atl_autofree char *flaw = atl_outside_grant_flaw(task, what);
+
+	if (flaw)
+		return atl_fail(err, ATL_E_ASK, "%s", flaw);
+	if (!atl_plan_mount(plan, path, err))
+		return false;
+	atl_each (secret, &to_close)
+		atl_list_add_once(&plan->closed, *secret);
+	atl_each (closed, &barred)
+		close_for_good(plan, *closed);
+	return true;
+}
+
+/* What lies in a folder comes before it. */
+static void open_granted(struct atl_plan *plan, const struct atl_task *task, const struct atl_observer *observer)
+{
+	ATL_AUTO(atl_list) paths = { 0 };
+	struct atl_error why;
+
+	atl_list_extend(&paths, &task->granted_outside);
+	atl_sort(&paths, atl_by_text);
+	atl_each_reverse (what, &paths)
+		if (!atl_plan_open_granted(plan, task, *what, &why))
+			atl_tell_lapse(observer, "read", *what, why.message);
 }
 
 bool atl_plan_for(struct atl_plan *out, enum atl_tier tier, const struct atl_store *store, const struct atl_job *job,
@@ -241,8 +314,10 @@ bool atl_plan_for(struct atl_plan *out, enum atl_tier tier, const struct atl_sto
 	/* A plan from before the copy serves only to refuse a bad mount early. */
 	if (copy->method && !close_lines_in_mounts(out, task, err))
 		return false;
-	if (copy->method)
+	if (copy->method) {
+		open_granted(out, task, store->observer);
 		atl_toolchains_open(out, &copy->virtualenvs);
+	}
 	atl_replace(&out->cwd, atl_path_join(out->tree, job->project.subfolder));
 	atl_list_extend(&out->protect, &copy->protect);
 	atl_list_extend(&out->argv, &task->lists[ATL_COMMAND]);

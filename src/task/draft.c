@@ -41,6 +41,8 @@ void atl_task_release(struct atl_task *task)
 	cJSON_Delete(task->reviewer);
 	atl_list_release(&task->granted_read);
 	atl_list_release(&task->granted_change);
+	atl_list_release(&task->granted_outside);
+	atl_list_release(&task->granted_hosts);
 	atl_hard_lines_release(&task->lines);
 	free(task->id);
 	free(task->fingerprint);

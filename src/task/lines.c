@@ -1,8 +1,8 @@
 /* Loads the hard lines into a task, and says which of them stands against a path or a host. */
 #include "lines_private.h"
 
-bool atl_hard_lines_load(struct atl_task *task, const struct atl_store *store, const struct atl_project *project,
-			 struct atl_error *err)
+bool atl_lines_fill(struct atl_task *task, const struct atl_store *store, const struct atl_project *project,
+		    struct atl_error *err)
 {
 	struct atl_hard_lines *lines = &task->lines;
 	const char *root = project ? project->path : NULL;
@@ -23,6 +23,15 @@ bool atl_hard_lines_load(struct atl_task *task, const struct atl_store *store, c
 			atl_list_add(&lines->guidance, atl_json_text(line, "what"));
 	}
 	atl_lines_reach(lines, stored, root);
+	return true;
+}
+
+bool atl_hard_lines_load(struct atl_task *task, const struct atl_store *store, const struct atl_project *project,
+			 struct atl_error *err)
+{
+	if (!atl_lines_fill(task, store, project, err))
+		return false;
+	atl_grants_narrow(task, NULL);
 	return true;
 }
 
@@ -161,19 +170,17 @@ static enum atl_walk_step look_at(void *context, const struct atl_walk_item *ite
 	return ATL_WALK_STOP;
 }
 
-/* A link on the way to a line's path decides what that path names. */
+/* A link on the way to what a line names decides what that is, whether or not it is there yet. */
 static char *objection_through(const struct atl_task *task, const char *link)
 {
-	ATL_AUTO(atl_buf) start = { 0 };
-	atl_autofree char *folded = atl_text_fold(link);
+	ATL_AUTO(atl_list) below = { 0 };
 
-	atl_buf_addc(&start, '/');
-	atl_buf_add_literal_pattern(&start, folded);
-	atl_buf_addc(&start, '/');
-	atl_json_each (line, atl_json_get(task->lines.stored, "lines"))
+	atl_json_each (line, atl_json_get(task->lines.stored, "lines")) {
 		atl_json_each (pattern, atl_json_get(line, "patterns"))
-			if (atl_line_is_path(line) && atl_starts_with(pattern->valuestring, start.data))
-				return atl_line_objection(line, "changing what it leads to");
+			atl_line_remainders(&below, pattern->valuestring, link);
+		if (below.len)
+			return atl_line_objection(line, "changing what it leads to");
+	}
 	return NULL;
 }
 

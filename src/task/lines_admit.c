@@ -108,12 +108,13 @@ static bool check_network(const struct atl_task *task, struct atl_error *err)
 	return true;
 }
 
-/* A path that a yes has granted is narrowed like a broad pattern, since no edit of the task could take it out. */
+/* What a yes has granted is narrowed like a broad pattern, since no edit of the task could take it out. */
 bool atl_hard_lines_admit(struct atl_task *task, const struct atl_store *store, const struct atl_project *project,
 			  struct atl_error *err)
 {
-	if (!atl_hard_lines_load(task, store, project, err))
+	if (!atl_lines_fill(task, store, project, err))
 		return false;
+	atl_grants_narrow(task, store->observer);
 	return !task->lines.stored ||
 	       (check_project(task, project->path, err) && check_patterns(task, ATL_READ, "read", err) &&
 		check_patterns(task, ATL_UNHIDE, "read", err) && check_patterns(task, ATL_CHANGE, "change", err) &&

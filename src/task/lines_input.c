@@ -90,10 +90,24 @@ static bool is_free_text(const char *typed)
 	return spaces > 2 || !(strpbrk(last, "/*") || (dot && dot[1]));
 }
 
+/* $NAME, ${NAME}, $(COMMAND) or %NAME%, which quotes kept from the shell. */
+static bool starts_with_variable(const char *typed)
+{
+	size_t name = strspn(typed + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789");
+
+	if (typed[0] == '$')
+		return name || typed[1] == '{' || typed[1] == '(';
+	return typed[0] == '%' && name && typed[name + 1] == '%';
+}
+
 static bool read_pattern(char **out, const char *typed, struct atl_error *err)
 {
 	const char *flaw = typed[0] == '~' ? "only ~/ stands for a home folder" : atl_pattern_flaw(typed);
 
+	if (starts_with_variable(typed)) {
+		atl_error_set(err, ATL_E_INPUT, "\"%s\" starts with a variable, and atl expands none", typed);
+		return atl_next(err, "Write the path out, as in ~/Taxes. If it is a name, put a backslash before it.");
+	}
 	if (flaw) {
 		atl_error_set(err, ATL_E_INPUT, "\"%s\" is not a pattern: %s", typed, flaw);
 		return atl_next(err, "Give a pattern (Payroll/, '*.kdbx') or a path (~/Taxes, ./notes.txt).");

@@ -18,7 +18,20 @@ char *atl_line_pattern(const cJSON *line);
 /* The part of an absolute path that never-read patterns are tried on: what lies below the home, or a top folder. */
 char *atl_lines_own_part(const char *path);
 
+/*
+ * Adds what is left of a pattern, as a pattern from there, wherever its first parts match the folder or link `name`.
+ */
+void atl_line_remainders(struct atl_list *out, const char *pattern, const char *name);
+/* True for a folder that is a repository itself, as a bare one is. */
+bool atl_is_git_dir(int above, const char *name);
+
+/* lapse.c: takes out the grants of a yes that no longer stand, and tells the observer, if there is one. */
+void atl_grants_narrow(struct atl_task *task, const struct atl_observer *observer);
+
 /* lines.c */
+/* atl_hard_lines_load, less the narrowing of grants. */
+bool atl_lines_fill(struct atl_task *task, const struct atl_store *store, const struct atl_project *project,
+		    struct atl_error *err);
 char *atl_line_objection(const cJSON *line, const char *doing);
 
 #endif

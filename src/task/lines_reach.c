@@ -23,8 +23,22 @@ static void reach_release(struct reach *r)
 	atl_list_release(&r->paths);
 }
 
+bool atl_is_git_dir(int above, const char *name)
+{
+	static const char *const parts[] = { "HEAD", "objects", "refs" };
+
+	for (size_t i = 0; i < ATL_COUNT(parts); i++) {
+		atl_autofree char *part = atl_path_join(name, parts[i]);
+
+		if (!atl_exists(above, part))
+			return false;
+	}
+	return true;
+}
+
 /* By the folder's own listing, with no look at each file: this is done whenever the lines are loaded. */
-static void list_links(struct atl_list *out, int above, const char *name, const char *path, int depth)
+static void list_links(struct atl_list *out, struct atl_list *git_dirs, int above, const char *name, const char *path,
+		       int depth)
 {
 	int dir = depth > ATL_MAX_DEPTH ? -1 : openat(above, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	DIR *listing = dir < 0 ? NULL : fdopendir(dir);
@@ -46,10 +60,12 @@ static void list_links(struct atl_list *out, int above, const char *name, const 
 			continue;
 		atl_autofree char *inner = atl_path_join(path, own);
 
+		if (atl_streq(own, "objects") && atl_is_git_dir(dir, "."))
+			atl_list_add(git_dirs, path);
 		if (is_link)
 			atl_list_take(out, atl_take(&inner));
 		else
-			list_links(out, dir, own, inner, depth + 1);
+			list_links(out, git_dirs, dir, own, inner, depth + 1);
 	}
 	closedir(listing);
 }
@@ -161,16 +177,51 @@ static bool names_folder(char *pattern, const char *folder, bool or_above)
 	       (or_above ? atl_patterns_cover(&set, folder, true) : !!atl_patterns_match(&set, folded, true));
 }
 
-/* Where a pattern's first parts match the name `known_as`, the others hold below the place that goes by it. */
-static void add_remainders(struct reach *r, const char *pattern, const char *known_as, const char *place)
+void atl_line_remainders(struct atl_list *out, const char *pattern, const char *name)
 {
-	const char *parts = atl_starts_with(pattern, "**/") ? pattern + strlen("**/") : pattern;
+	const char *parts = pattern + (atl_starts_with(pattern, "**/") ? strlen("**/") : *pattern == '/');
 
+	if (atl_starts_with(pattern, "/**/"))
+		atl_list_add_once(out, pattern);
 	for (const char *slash = parts; (slash = strchr(slash, '/')) && slash[1]; slash++) {
 		atl_autofree char *head = atl_strndup(pattern, (size_t)(slash - pattern));
 
-		if (names_folder(head, known_as, atl_starts_with(slash, "/**/")))
-			add_inside(r, place, slash + 1);
+		if (names_folder(head, name, atl_starts_with(slash, "/**/")))
+			atl_list_add_once(out, slash);
+	}
+}
+
+/* Where a pattern's first parts match the name `known_as`, the others hold below the place that goes by it. */
+static void add_remainders(struct reach *r, const char *pattern, const char *known_as, const char *place)
+{
+	ATL_AUTO(atl_list) rests = { 0 };
+
+	atl_line_remainders(&rests, pattern, known_as);
+	atl_each (rest, &rests)
+		add_inside(r, place, *rest + 1);
+}
+
+/* They hold below each link of the chain too, and below its end even if that is not there yet. */
+static void add_remainders_behind(struct reach *r, const char *pattern, const char *link)
+{
+	ATL_AUTO(atl_list) rests = { 0 };
+	atl_autofree char *place = atl_path_join(r->project, link);
+
+	atl_line_remainders(&rests, pattern, link);
+	for (int links = 0; rests.len && links < MOST_LINKS; links++) {
+		atl_autofree char *target = atl_path_link_target(place);
+
+		if (!target)
+			return;
+		atl_autofree char *real = atl_path_real(target);
+
+		atl_replace(&place, atl_path_locate(target));
+		atl_each (rest, &rests) {
+			if (atl_path_below(place, r->project))
+				add_inside(r, atl_path_below(place, r->project), *rest + 1);
+			if (atl_path_below(real, r->project))
+				add_inside(r, atl_path_below(real, r->project), *rest + 1);
+		}
 	}
 }
 
@@ -196,17 +247,8 @@ static void add_pattern(struct reach *r, const cJSON *line)
 	if (names_folder(pattern, outer, true))
 		add_inside(r, "", NULL);
 	add_remainders(r, pattern, outer, "");
-	for (size_t i = 0; atl_starts_with(pattern, "**/") && i < r->links->len; i++) {
-		ATL_AUTO(reach) below = { 0 };
-
-		add_remainders(&below, pattern, r->links->at[i], "");
-		if (!below.patterns.len)
-			continue;
-		atl_autofree char *link = atl_path_join(r->project, r->links->at[i]), *real = atl_path_real(link);
-
-		if (atl_path_below(real, r->project))
-			add_remainders(r, pattern, r->links->at[i], atl_path_below(real, r->project));
-	}
+	for (size_t i = 0; atl_starts_with(pattern, "**/") && i < r->links->len; i++)
+		add_remainders_behind(r, pattern, r->links->at[i]);
 }
 
 /*
@@ -254,6 +296,7 @@ static void take_in(struct atl_hard_lines *lines, cJSON *line, const struct reac
 void atl_lines_reach(struct atl_hard_lines *lines, cJSON *stored, const char *project)
 {
 	ATL_AUTO(atl_list) links = { 0 };
+	ATL_AUTO(atl_list) git_dirs = { 0 };
 	bool listed = false;
 
 	for (cJSON *line = stored->child; line; line = line->next) {
@@ -265,12 +308,17 @@ void atl_lines_reach(struct atl_hard_lines *lines, cJSON *stored, const char *pr
 		if (is_path)
 			add_spellings(&r, "/", atl_json_text(line, "what") + 1);
 		if (project && !listed && (r.patterns.len || !is_path)) {
-			list_links(&links, AT_FDCWD, project, "", 0);
+			list_links(&links, &git_dirs, AT_FDCWD, project, "", 0);
 			atl_sort(&links, atl_by_text);
+			atl_sort(&git_dirs, atl_by_text);
 			listed = true;
 		}
 		if (project && !is_path)
 			add_pattern(&r, line);
+		/* A bare repository is copied as files, so nothing could be left out of its history. */
+		if (atl_line_kind_of(line) == ATL_NEVER_READ && r.patterns.len)
+			atl_each (git_dir, &git_dirs)
+				add_inside(&r, *git_dir, NULL);
 		follow_links(&r);
 		take_in(lines, line, &r);
 	}

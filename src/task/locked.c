@@ -75,6 +75,18 @@ static void put_granted(cJSON *granted, const struct atl_task *task)
 {
 	atl_json_put_list(granted, "read", &task->granted_read);
 	atl_json_put_list(granted, "change", &task->granted_change);
+	atl_json_put_list(granted, "outside", &task->granted_outside);
+	atl_json_put_list(granted, "hosts", &task->granted_hosts);
+	put_ports(granted, "ports", &task->granted_ports);
+}
+
+static void get_granted(struct atl_task *out, const cJSON *granted)
+{
+	atl_json_list(&out->granted_read, granted, "read");
+	atl_json_list(&out->granted_change, granted, "change");
+	atl_json_list(&out->granted_outside, granted, "outside");
+	atl_json_list(&out->granted_hosts, granted, "hosts");
+	get_ports(&out->granted_ports, granted, "ports");
 }
 
 /* Adds all that the draft says, with the defaults spelt out. */
@@ -185,8 +197,7 @@ bool atl_task_load(struct atl_task *out, const struct atl_store *store, const ch
 	out->done = get_items(task, "done");
 	out->never = get_items(task, "never");
 	out->reviewer = get_items(task, "reviewer");
-	atl_json_list(&out->granted_read, atl_json_get(task, "granted"), "read");
-	atl_json_list(&out->granted_change, atl_json_get(task, "granted"), "change");
+	get_granted(out, atl_json_get(task, "granted"));
 	for (size_t i = 0; i < ATL_TASK_LISTS; i++)
 		atl_json_list(&out->lists[i], i < ATL_DEFAULT_HIDE ? task : atl_json_get(task, "defaults"),
 			      atl_task_list_names[i]);
@@ -388,24 +399,43 @@ bool atl_task_lock(struct atl_task *out, bool *fresh, const struct atl_task *dra
 	return true;
 }
 
-static bool add_grant(struct atl_task *task, const struct atl_ask *ask, struct atl_error *err)
+static bool add_to_network(struct atl_task *task, const struct atl_ask *ask, struct atl_error *err)
 {
 	struct atl_host host;
 
 	if (atl_streq(ask->kind, "port"))
 		return atl_ports_add(&task->ports, ask->what, err);
-	if (atl_streq(ask->kind, "host"))
-		return !atl_host_parse(&host, ask->what) && !host.wildcard
-			       ? atl_hosts_admit(task, &host, err)
-			       : atl_fail(err, ATL_E_ASK, "%s is not one host", ask->what);
-	if (ask->what[0] != '/') {
-		atl_list_add_once(atl_streq(ask->kind, "read") ? &task->granted_read : &task->granted_change,
-				  ask->what);
-		return true;
-	}
-	atl_autofree char *mount = atl_path_absolute("/", ask->what);
+	return !atl_host_parse(&host, ask->what) && !host.wildcard
+		       ? atl_hosts_admit(task, &host, err)
+		       : atl_fail(err, ATL_E_ASK, "%s is not one host", ask->what);
+}
 
-	atl_list_add_once(&task->lists[ATL_MOUNT], mount);
+/* What the task names itself does not become a yes's. */
+static bool grant_network(struct atl_task *task, const struct atl_ask *ask, struct atl_error *err)
+{
+	struct atl_ports had = task->ports;
+	size_t hosts = task->hosts.len;
+
+	if (!add_to_network(task, ask, err))
+		return false;
+	if (task->hosts.len > hosts)
+		atl_list_add(&task->granted_hosts, task->hosts.at[hosts]);
+	for (size_t i = 0; i < task->ports.len; i++) {
+		atl_autofree char *port = atl_format("%u", (unsigned)task->ports.at[i]);
+
+		if (!atl_ports_have(&had, task->ports.at[i]) && !atl_ports_add(&task->granted_ports, port, err))
+			return false;
+	}
+	return true;
+}
+
+static bool add_grant(struct atl_task *task, const struct atl_ask *ask, struct atl_error *err)
+{
+	struct atl_list *inside = atl_streq(ask->kind, "read") ? &task->granted_read : &task->granted_change;
+
+	if (!atl_ask_kind_is_path(ask->kind))
+		return grant_network(task, ask, err);
+	atl_list_add_once(ask->what[0] == '/' ? &task->granted_outside : inside, ask->what);
 	return true;
 }
 
@@ -424,7 +454,6 @@ bool atl_task_widen(struct atl_task *out, const struct atl_store *store, const s
 		return false;
 	put_lineage(task, version, fingerprint);
 	atl_json_put_text(task, "base", base_of(task, fingerprint));
-	atl_json_put_list(task, atl_task_list_names[ATL_MOUNT], &wider.lists[ATL_MOUNT]);
 	put_network(atl_json_put(task, "network", atl_json_object()), &wider);
 	put_granted(atl_json_put(task, "granted", atl_json_object()), &wider);
 	return store_version(out, task, store, err);

@@ -1,6 +1,8 @@
 /* What a locked task says of each path. */
 #include "private.h"
 
+enum { SNIFFED = 1 << 20 };
+
 static enum atl_pattern_style style_of(enum atl_task_list list)
 {
 	if (list == ATL_READ || list == ATL_CHANGE)
@@ -46,7 +48,7 @@ void atl_rules_release(struct atl_rules *rules)
 void atl_rules_add_exceptions(struct atl_buf *key, const struct atl_task *task)
 {
 	const struct atl_list *lists[] = { &task->granted_read, &task->granted_change, &task->lines.read,
-					   &task->lines.paths };
+					   &task->lines.paths, &task->granted_outside };
 
 	for (size_t i = 0; i < ATL_COUNT(lists); i++)
 		atl_each (text, lists[i])
@@ -136,6 +138,45 @@ struct atl_standing atl_rules_step(const struct atl_rules *rules, struct atl_sta
 	if (rules->granted.len)
 		apply_grants(&own, rules, normal, is_dir);
 	apply_lines(&own, rules, folded, is_dir);
+	return own;
+}
+
+/* A link is judged by what it leads to. What cannot be read cannot be shown to be public. */
+static bool holds_secret(const struct atl_walk_item *entry)
+{
+	ATL_AUTO(atl_buf) start = { 0 };
+	struct atl_error ignored;
+	struct stat st;
+
+	if (fstatat(entry->dir, entry->name, &st, 0) < 0 || !S_ISREG(st.st_mode))
+		return false;
+	atl_autoclose int fd = openat(entry->dir, entry->name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	return fd < 0 || !atl_read_at(&start, fd, 0, (size_t)ATL_MIN(st.st_size, SNIFFED), &ignored) ||
+	       atl_content_is_secret(entry->name, &start);
+}
+
+/* Python's virtual environments are often called .env. */
+static bool is_virtualenv(const struct atl_walk_item *entry)
+{
+	atl_autofree char *marker = atl_path_join(entry->name, "pyvenv.cfg");
+
+	return atl_exists(entry->dir, marker);
+}
+
+struct atl_standing atl_rules_meet(const struct atl_rules *rules, struct atl_standing parent, const char *path,
+				   const struct atl_walk_item *entry)
+{
+	struct stat target = entry->st;
+
+	if (S_ISLNK(target.st_mode) && fstatat(entry->dir, entry->name, &target, 0) < 0)
+		target = entry->st;
+	struct atl_standing own = atl_rules_step(rules, parent, path, S_ISDIR(target.st_mode));
+
+	if (own.by_default && !parent.by_default && S_ISDIR(target.st_mode) && is_virtualenv(entry))
+		own.by_default = false;
+	if (own.if_secret && !atl_standing_is_hidden(own))
+		*(own.named ? &own.unveiled : &own.by_default) |= holds_secret(entry);
 	return own;
 }
 

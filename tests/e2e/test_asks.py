@@ -94,11 +94,11 @@ def test_a_yes_locks_the_next_version_with_that_one_grant(w):
         previous = task
     assert w.atl("show", "--json").job["task"] == task
     before, after = locked(first.job["task"]), locked(task)
-    assert after["granted"] == {"read": [".env", "private/a*.txt", "private/more/"], "change": ["private/ab.txt"]}
-    assert after["mount"] == [f"{w.home}/models"]
+    assert after["granted"] == {"read": [".env", "private/a*.txt", "private/more/"], "change": ["private/ab.txt"],
+                                "outside": [f"{w.home}/models/"], "hosts": ["granted.test"], "ports": [5432]}
     assert after["network"] == {**before["network"], "hosts": ["granted.test"], "ports": [5432]}
     assert {key for key in after if after[key] != before.get(key)} == {
-        "granted", "mount", "network", "version", "salt", "previous", "base"}
+        "granted", "network", "version", "salt", "previous", "base"}
     w.atl("verify")
 
 
@@ -201,7 +201,17 @@ def test_a_yes_grants_only_what_was_shown(w):
     data, file, later = ids(w).values()
     assert "credentials" in w.atl("yes", data, code=1).err
     assert f"now stands for {w.home}/file/" in w.atl("yes", file, code=1).err
-    assert locked(w.atl("yes", later, "--json").json["task"])["mount"] == [f"{w.home}/later"]
+    assert locked(w.atl("yes", later, "--json").json["task"])["granted"]["outside"] == [f"{w.home}/later"]
+
+
+def test_a_path_that_leaves_the_copy_starts_from_the_project(w):
+    w.write({"data/a": "", "data/b": "", "tmp/c": "", "data/d": "", "data/e": ""}, w.project.parent)
+    w.write({"sub/": ""})
+    (w.project / "link").symlink_to("../data/d")
+    w.sh(asking("read ../data/a", 'read "$PWD/sub/../../data/b"', "read ../tmp/c", "read link",
+                f"read ../../{w.project.parent.name}/data/e"))
+    assert [(ask["what"], ask["barred"]) for ask in asks(w)] == [
+        (str(w.project.parent / name), None) for name in ["data/a", "data/b", "tmp/c", "data/d", "data/e"]]
 
 
 def test_a_hard_line_bars_an_ask_also_when_it_is_drawn_later(w):

@@ -56,10 +56,68 @@ def test_a_file_in_a_hidden_folder_opens_no_sibling_now_or_in_the_history(w):
     assert w.sh(f"{FILES}; {HISTORY}", "--hide", "Payroll/").out.splitlines() == ["open.txt", "decoy open.txt"]
     run = widened(w, ["read Payroll/2024/a.csv"], "--hide", "Payroll/")
     assert run(f"{FILES}; {HISTORY}; git status --short").out.splitlines() == [
-        "Payroll/2024/a.csv", "open.txt", "decoy Payroll/2024/a.csv", "decoy open.txt"]
+        "Payroll/2024/a.csv", "open.txt", "decoy open.txt", "?? Payroll/"]
     run("cd Payroll/2024; echo 1 > a.csv; echo 1 > b.csv; echo 1 > new.csv", code=1)
     assert held(w) == {f"Payroll/2024/{name}.csv": "outside" for name in ["a", "b", "new"]}
     assert w.sh(f"{FILES}; {HISTORY}", "--hide", "Payroll/").out.splitlines() == ["open.txt", "decoy open.txt"]
+
+
+def test_a_yes_brings_no_older_version_of_a_hidden_file(w):
+    w.write({".env": "decoy old\n", "a.pem": "decoy old pem\n", "open.txt": "decoy open\n"})
+    w.commit()
+    w.write({".env": "decoy new\n", "a.pem": "-----BEGIN PRIVATE KEY-----\nmade up\n"})
+    w.commit()
+    run = widened(w, ["read .env", "read a.pem"])
+    assert run(f"cat .env; {HISTORY}; git status --short").out.splitlines() == [
+        "decoy new", "decoy open", "?? .env", "?? a.pem"]
+
+
+def test_a_yes_that_no_longer_stands_lapses_and_the_job_goes_on(w):
+    names = ["kept", "linked", "retyped", "gone", "barred", "moved/file"]
+    w.write({name: f"decoy {name}\n" for name in [*names, "private/file"]}, w.home)
+    others = " ".join(f"{w.home}/{name}" for name in [*names[1:], "private/file", "retyped/file"])
+    look = f"cat ~/kept {others} || true"
+    wishes = [*(f"read {w.home}/{name}" for name in names), "host granted.test", "port 5432"]
+    w.sh(f"if test -e work; then {look}; else {asking(*wishes)}; fi; echo 1 >> work", "--check", "true")
+    grant_all(w)
+    assert w.atl("resume").out.splitlines() == [f"decoy {name}" for name in names]
+    for name in ["linked", "retyped", "gone", "moved/file"]:
+        (w.home / name).unlink()
+    (w.home / "moved").rmdir()
+    (w.home / "moved").symlink_to("private")
+    (w.home / "linked").symlink_to(w.home)
+    w.write({"retyped/file": "decoy"}, w.home)
+    for line in [("read", "~/barred"), ("host", "granted.test"), ("host", "localhost")]:
+        w.atl("hardline", "add", f"--never-{line[0]}", line[1], "--reason", "Private")
+    for done in [w.atl("resume"), w.atl("shell", input=look.encode())]:
+        assert done.out == "decoy kept\n" and done.err.count("does not get your yes") >= len(wishes) - 1
+    w.atl("check")
+    notice = w.atl("shell", input=b'cat "$ATL_NOTICE"').out
+    assert "You can also reach" not in notice and f"- {w.home}/kept" in notice
+
+
+def test_a_folder_elsewhere_comes_less_its_secrets(w):
+    other = w.home / "other"
+    names = ["README", ".env.example", "ca.pem", "in/.env", ".env", ".git/config", "in/id_rsa", ".aws/config"]
+    w.write({name: f"decoy {name}\n" for name in names}, other)
+    w.write({"ca.pem": "-----BEGIN CERTIFICATE-----\ndecoy\n", "own.pem": "decoy PRIVATE KEY\n"}, other)
+    w.write({f"many/{number}.env": "" for number in range(201)}, w.home)
+    os.link(other / ".env", other / "twin")
+    look = f"cd {other}; grep -ls decoy {' '.join(names)} own.pem twin || true"
+    assert w.sh(look, "--mount", other).out.split() == [*names, "own.pem", "twin"]
+    assert widened(w, [f"read {other}", f"read {other}/in/.env"])(look).out.split() == names[:4]
+    w.sh(asking("read ~/many"))
+    assert "--mount" in w.atl("yes", w.atl("asks", "--json").json["asks"][-1]["id"], code=1).err
+
+
+def test_another_name_of_a_closed_file_cannot_be_granted(w):
+    decoys(w, "Payroll/a")
+    os.link(w.project / "Payroll/a", w.project / "twin")
+    os.link(w.project / "Payroll/a", w.home / "twin")
+    w.atl("hardline", "add", "--never-read", "Payroll/", "--reason", "Private")
+    w.sh(asking("read twin", "read ~/twin"))
+    assert [w.atl("yes", ask["id"], "--json", code=1).json["error"]["code"]
+            for ask in w.atl("asks", "--json").json["asks"]] == ["hard_line"] * 2
 
 
 def test_a_folder_comes_less_what_a_default_hides_and_a_line_forbids(w):

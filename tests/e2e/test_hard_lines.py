@@ -56,6 +56,8 @@ def test_what_cannot_be_held_is_refused_with_advice(w):
         (["add", "--never-read", "a.kdbx", "b.kdbx", "--reason", "r"], "quotes"),
         (["add", "--never-read", "a", "--never-change", "b", "--reason", "r"], "one line at a time"),
         (["add", "--never-read", "~/*.kdbx", "--reason", "r"], "no wildcard"),
+        *((["add", "--never-read", f"{home}/Taxes", "--reason", "r"], "~/Taxes")
+          for home in ["$HOME", "${HOME}", "%USERPROFILE%"]),
         (["add", "--never-read", "/proc", "--reason", "r"], "cannot hold"),
         (["add", "--never-read", "!x", "--reason", "r"], "not a pattern"),
         (["add", "--never-host", "https://example.org/x", "--reason", "r"], "no URL"),
@@ -162,6 +164,36 @@ def test_a_mount_is_narrowed(w):
     assert w.finish(job).out == SALARY
     w.write({f"many/{number}.kdbx": "" for number in range(201)}, data)
     assert refusal(w.job("true", "--mount", data, code=125)) == "hard_line"
+
+
+def test_no_link_or_repository_in_a_mount_gets_round_a_pattern(w):
+    data = w.home / "data"
+    names = ["real/files/a", "far/b", "vault/c", "vault/d", "bare.git/objects/e", "real/open", "vault/open"]
+    w.write({name: SALARY for name in names}, data)
+    w.write({"bare.git/HEAD": "", "bare.git/refs/": "", "Payroll/": "", "more/": "", "repo/.git/objects/": ""}, data)
+    w.write({"backup/HEAD": "", "backup/refs/": "", "backup/objects/f": SALARY})
+    for link, target in {"hr": "real", "more/staff": "../vault", "vault/old": "../far", "Payroll/c": "../vault/c",
+                         "far/back": "..", "real/files/d": "../../vault/d"}.items():
+        (data / link).symlink_to(target)
+    paths = ["backup/objects/f", *(str(data / name) for name in names)]
+    assert readable(w, paths, "--mount", data) == paths
+    for what in ["hr/files/", "staff/old/b", "Payroll/"]:
+        draw(w, "never-read", what)
+    assert readable(w, paths, "--mount", data) == paths[-2:]
+    assert readable(w, paths, "--mount", data / "hr") == [str(data / "real/open")]
+    for mount in ["repo/.git", "repo/.git/objects", "bare.git"]:
+        assert refusal(w.job("true", "--mount", data / mount, code=125)) == "hard_line"
+
+
+def test_a_new_link_cannot_make_what_a_line_names(w):
+    w.write({"other/": ""})
+    (w.project / "deeds").symlink_to("later")
+    for what in ["contracts/signed/", "./new/x", "deeds/signed/"]:
+        draw(w, "never-change", what)
+    job = w.job("mkdir other/signed; echo 1 > other/x; for n in contracts new later free; do ln -s other $n; done",
+                code=1)
+    assert {path for path, file in job.files.items() if file["held"] == "outside"} == {"contracts", "new", "later"}
+    assert ["hard line" in ask["barred"] for ask in w.atl("asks", "--json").json["asks"]] == [True] * 3
 
 
 def test_a_toolchain_is_narrowed(w):

@@ -27,10 +27,13 @@ bool atl_line_is_path(const cJSON *line);
 
 /* The lines as they bear on a task. */
 
-/* Fills task->lines from the state as it is now, which narrows a broad task. The project may be NULL. */
+/*
+ * Fills task->lines from the state as it is now, which narrows a broad task, and takes out the hosts, ports and outside
+ * paths of a yes that no longer stand. The project may be NULL.
+ */
 bool atl_hard_lines_load(struct atl_task *task, const struct atl_store *store, const struct atl_project *project,
 			 struct atl_error *err);
-/* The same, and refuses a task or draft that names a path or host across one. */
+/* The same with a warning for each of those, and refuses a task or draft that names a path or host across one. */
 bool atl_hard_lines_admit(struct atl_task *task, const struct atl_store *store, const struct atl_project *project,
 			  struct atl_error *err);
 /* The part of that which refuses a mount. */
@@ -40,14 +43,22 @@ bool atl_hard_lines_check_mounts(const struct atl_task *task, struct atl_error *
  * atl_refusal. A path that ends in a slash is taken for a folder.
  */
 char *atl_hard_lines_objection(const struct atl_task *task, const char *kind, const char *what);
-/* The same for removing or renaming a folder of the project, by what is in it now, or a link to one. */
+/* The same for removing or renaming a folder of the project, by what is in it now, or for any change to a link. */
 char *atl_hard_lines_objection_within(const struct atl_task *task, const char *folder, bool is_link);
 /*
  * Adds what the loaded lines close within a mounted folder: what a pattern matches, other names of closed files, and
- * repositories, whose history may hold them. It does not look into the folders in `closed`.
+ * repositories, whose history may hold them. That may be the mount itself. It does not look into the folders in
+ * `closed`.
  */
 bool atl_hard_lines_find_closed(struct atl_list *out, const struct atl_task *task, const char *mount,
 				const struct atl_list *closed, struct atl_error *err);
+/* The same for a path that a yes opens: repositories, and what the task's defaults would hide in a project. */
+bool atl_defaults_find_closed(struct atl_list *out, const struct atl_task *task, const char *mount,
+			      const struct atl_list *closed, struct atl_error *err);
+/* Why an entry of granted_outside is no longer what its owner said yes to, or crosses a loaded line; or NULL. */
+char *atl_outside_grant_flaw(const struct atl_task *task, const char *what);
+/* Warns that a job goes without a yes. The observer may be NULL. */
+void atl_tell_lapse(const struct atl_observer *observer, const char *kind, const char *what, const char *why);
 /* Adds the loaded lines that bear on the project, as their owner wrote them: "never read Payroll/". */
 void atl_hard_lines_describe(struct atl_list *out, const struct atl_task *task, bool mounts, bool hosts);
 void atl_hard_lines_release(struct atl_hard_lines *lines);
