@@ -19,6 +19,8 @@ char *atl_check_finding(const cJSON *check)
 	const char *file = atl_json_text(check, "file"), *detail = atl_json_text(check, "detail");
 	int64_t line = atl_json_int(check, "line");
 
+	if (*file && atl_streq(atl_json_text(check, "kind"), "run"))
+		return atl_format("%s; see %s:%" PRId64, detail, file, line);
 	/* The check's own text may have named the file already. */
 	if (*file && !atl_starts_with(atl_json_text(check, "text"), file))
 		atl_buf_adds(&out, file);
@@ -28,19 +30,34 @@ char *atl_check_finding(const cJSON *check)
 	return atl_buf_detach(&out);
 }
 
-static void print_output(struct atl_cli *cli, const char *output, size_t most)
+static void print_output_line(struct atl_cli *cli, const char *line, bool fully)
+{
+	atl_put(cli, ATL_DIM, "           | ");
+	atl_put(cli, ATL_DIM, "%s", line);
+	(fully ? atl_end_line : atl_end_clipped_line)(cli);
+}
+
+/* A build ends with lines on giving up, so the one that names the place is shown from further up. */
+static void print_output(struct atl_cli *cli, const cJSON *check, bool fully)
 {
 	ATL_AUTO(atl_list) lines = { 0 };
-	atl_autofree char *text = atl_strdup(output);
+	atl_autofree char *text = atl_strdup(atl_json_text(check, "output"));
+	atl_autofree char *place = atl_format("%s:%" PRId64, atl_json_text(check, "file"), atl_json_int(check, "line"));
 
 	for (char *rest = text, *line; (line = atl_split(&rest, '\n'));)
 		if (line[strspn(line, " \t\r")])
 			atl_list_add(&lines, line);
-	for (size_t i = lines.len - ATL_MIN(lines.len, most); i < lines.len; i++) {
-		atl_put(cli, ATL_DIM, "           | ");
-		atl_put(cli, ATL_DIM, "%s", lines.at[i]);
-		(most == SIZE_MAX ? atl_end_line : atl_end_clipped_line)(cli);
+	size_t first = fully ? 0 : lines.len - ATL_MIN(lines.len, LINES_SHOWN), named = 0;
+
+	while (named < first && !(atl_json_int(check, "line") && strstr(lines.at[named], place)))
+		named++;
+	if (named < first) {
+		print_output_line(cli, strstr(lines.at[named], place), true);
+		print_output_line(cli, "...", fully);
+		first += 2;
 	}
+	for (size_t i = first; i < lines.len; i++)
+		print_output_line(cli, lines.at[i], fully);
 }
 
 static void print_check(struct atl_cli *cli, const cJSON *check, bool fully)
@@ -66,7 +83,7 @@ static void print_check(struct atl_cli *cli, const cJSON *check, bool fully)
 	}
 	atl_end_line(cli);
 	if (!met || (fully && atl_streq(atl_json_text(check, "kind"), "judge")))
-		print_output(cli, atl_json_text(check, "output"), fully ? SIZE_MAX : LINES_SHOWN);
+		print_output(cli, check, fully);
 }
 
 static char *score_text(const cJSON *checks)

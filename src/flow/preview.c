@@ -37,5 +37,5 @@ bool atl_preview(struct atl_plan *out, const struct atl_store *store, const stru
 	    !atl_plan_for(out, tier, store, &job, request->task, &copy, &net, err))
 		return false;
 	out->observe = request->observe;
-	return true;
+	return atl_net_set_variables(out, &net, err);
 }

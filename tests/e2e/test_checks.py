@@ -240,5 +240,11 @@ def test_run_keep_keeps_only_what_is_done(w):
     assert w.job("true", "--keep").job["state"] == "empty"
 
 
+def test_the_line_that_names_the_place_is_shown_however_much_follows(w):
+    w.write({"a.c": "1\n2\n"})
+    said = w.sh("true", "--check", "echo a.c:2: error: $((6 * 7)); seq 20; false", code=1).err
+    assert "see a.c:2" in said and "| a.c:2: error: 42\n" in said and "| 20\n" in said and "| 10\n" not in said
+
+
 def test_a_quiet_run_says_why_it_exits_1(w):
     assert "1 missed" in w.sh("true", "-q", "--check", "false", code=1).err
