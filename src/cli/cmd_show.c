@@ -170,6 +170,8 @@ static bool run(struct atl_cli *cli)
 		atl_print_change(cli, &change, SIZE_MAX);
 	}
 	atl_end_line(cli);
+	if (job.state != ATL_RUNNING)
+		atl_change_was_shown(cli, &job);
 	atl_print_checks(cli, checks, true);
 	print_refusals(cli, &job);
 	print_next(cli, &job, &change, checks);
