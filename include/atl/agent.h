@@ -51,6 +51,8 @@ void atl_agent_announce(const struct atl_agent_run *run, const struct atl_observ
 bool atl_agent_is_headless(const struct atl_agent_run *run);
 /* True if it should call `atl hook` before each step. */
 bool atl_agent_has_hook(const struct atl_agent_run *run);
+/* True for a host, as a refusal names it, that the program tries by itself and can do without. */
+bool atl_agent_does_without(const struct atl_agent_run *run, const char *host);
 /* Takes a headless agent's output, and adds to `shown` what a person at a terminal gets in its place. */
 void atl_agent_read(struct atl_buf *shown, struct atl_agent_run *run, const char *bytes, size_t len);
 /* Why it should be ended now, as after a 401; or NULL. */

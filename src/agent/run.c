@@ -1,6 +1,7 @@
 /* One job's agent, from finding its program to judging its end. */
 #include <stdio.h>
 
+#include "atl/task/hosts.h"
 #include "resume.h"
 
 enum { NAMES_SHOWN = 6, NAMES_RECORDED = 50, LONGEST_NAME = 200 };
@@ -99,6 +100,19 @@ static void judge(struct atl_agent_run *run, bool ended)
 		snprintf(run->failure, size, "the last event of %s is an error", name);
 	else if (ended && run->account.verdict == ATL_UNFINISHED)
 		snprintf(run->failure, size, "%s ended without its last event, so it may not have finished", name);
+}
+
+bool atl_agent_does_without(const struct atl_agent_run *run, const char *host)
+{
+	atl_json_each (item, atl_json_get(run->agent.profile, "optional_hosts")) {
+		struct atl_host optional;
+		atl_autofree char *name =
+			atl_host_parse(&optional, item->valuestring) ? NULL : atl_host_for_record(optional);
+
+		if (atl_streq(name, host))
+			return true;
+	}
+	return false;
 }
 
 void atl_agent_read(struct atl_buf *shown, struct atl_agent_run *run, const char *bytes, size_t len)

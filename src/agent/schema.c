@@ -1,5 +1,6 @@
 /* The format of a profile, so that the code that uses one need not doubt its shape. */
 #include "atl/agent/hook.h"
+#include "atl/task/hosts.h"
 #include "private.h"
 
 enum shape { TEXT, FLAG, WORDS, PATH, PATHS, PATTERN, PATTERNS, OBJECT, SECTION, SECTIONS, COMMAND, TEMPLATE };
@@ -99,6 +100,7 @@ static const struct key profile_keys[] = {
 	{ "hook", SECTION, .keys = hook_keys },
 	{ "holds", SECTION, .keys = holds_keys },
 	{ "hide", .shape = PATTERNS },
+	{ "optional_hosts", .shape = WORDS },
 	{ "instructions", .shape = PATHS },
 	{ "user", SECTION, .keys = user_keys },
 	{ "mcp", SECTION, .keys = mcp_keys },
@@ -211,6 +213,18 @@ static bool check_conversation(const cJSON *conversation, struct atl_error *err)
 	return true;
 }
 
+static bool check_hosts(const cJSON *hosts, struct atl_error *err)
+{
+	struct atl_host host;
+
+	atl_json_each (item, hosts)
+		if (strchr(item->valuestring, '*') || atl_host_parse(&host, item->valuestring))
+			return atl_fail(err, ATL_E_INPUT,
+					"line %d: \"%s\" must list single hosts, such as \"news.example.org\"",
+					atl_json_line(item), hosts->string);
+	return true;
+}
+
 bool atl_profile_check(const cJSON *profile, struct atl_error *err)
 {
 	const cJSON *headless = atl_json_get(profile, "headless");
@@ -220,7 +234,8 @@ bool atl_profile_check(const cJSON *profile, struct atl_error *err)
 	if (!cJSON_IsObject(profile))
 		return atl_fail(err, ATL_E_INPUT, "line 1: a profile is an object");
 	if (!check_section(profile, profile_keys, err) || (dialect && !check_dialect(dialect, err)) ||
-	    !check_conversation(atl_json_get(profile, "conversation"), err))
+	    !check_conversation(atl_json_get(profile, "conversation"), err) ||
+	    !check_hosts(atl_json_get(profile, "optional_hosts"), err))
 		return false;
 	atl_json_each (key, atl_json_get(profile, "keys"))
 		if (!atl_json_get(key, "url") && !atl_json_get(key, "upstream"))

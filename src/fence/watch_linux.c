@@ -3,6 +3,7 @@
  * It never decides a call, and never waits for the supervisor.
  */
 #include <arpa/inet.h>
+#include <linux/openat2.h>
 #include <linux/seccomp.h>
 #include <stdio.h>
 #include <sys/syscall.h>
@@ -102,21 +103,33 @@ static bool is_readable(const struct atl_plan *plan, const char *path)
 	return false;
 }
 
+/* Landlock does not bind the broker, which gets through a link of the project's where the job may not. */
+static bool leads_out(const struct atl_broker *broker, const char *path, bool writes)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS };
+
+	if (!broker->policy.shared || !atl_path_below(path, broker->plan->tree))
+		return false;
+	atl_autoclose int fd = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
+	atl_autofree char *real = fd < 0 && errno == ELOOP ? atl_path_real(path) : NULL;
+
+	return real && !is_own(broker, real) && (writes || !is_readable(broker->plan, real));
+}
+
 /* The broker has the job's user and mounts, so in the job's own folders it gets the answer that the job will. */
 static bool may_be_refused(const struct atl_broker *broker, enum atl_attempt attempt, const char *path)
 {
 	bool writes = attempt != ATL_TRY_READ && attempt != ATL_TRY_SOCKET;
 
-	/* `mkdir -p` tries every folder on its way. */
-	if (attempt == ATL_TRY_CREATE && !is_own(broker, path) && atl_exists(AT_FDCWD, path))
-		return false;
 	if (!is_own(broker, path))
 		return !atl_path_below(path, "/proc") && !atl_path_below(path, "/dev") &&
 		       (attempt != ATL_TRY_READ || !is_readable(broker->plan, path));
-	if (access(path, writes ? W_OK : F_OK) == 0)
-		return false;
-	if (!writes || errno != ENOENT)
-		return !writes || errno == EROFS;
+	int problem = access(path, writes ? W_OK : F_OK) == 0 ? 0 : errno;
+
+	if (!problem || (writes && problem == EACCES))
+		return attempt != ATL_TRY_REMOVE && leads_out(broker, path, attempt != ATL_TRY_READ);
+	if (!writes || problem != ENOENT)
+		return !writes || problem == EROFS;
 	if (attempt == ATL_TRY_UPDATE)
 		return true;
 	atl_autofree char *folder = atl_path_parent(path);
@@ -244,21 +257,32 @@ static void watch_connect(const struct atl_call *call, const struct atl_watch *w
 
 /*
  * Nineteen in twenty of a C build's opens are GCC's search for headers, so the filter lets those pass. They have just
- * these flags, and a name on the heap. grep uses the same flags, but its arguments lie on the stack, far above.
+ * O_NOCTTY, and a name on the heap. grep uses the same flags, but its arguments lie on the stack, far above.
+ * Folders pass too, since even Python does not repeat an opendir after EINTR.
  */
 void atl_watch_add(struct atl_filter *filter, const struct atl_watch *watch)
 {
+	static const unsigned not_for_headers[] = { O_WRONLY, O_CREAT, O_NONBLOCK, O_NOFOLLOW, O_CLOEXEC };
+	const unsigned no_file = O_DIRECTORY | O_PATH;
 	uint64_t stack = (uintptr_t)__builtin_frame_address(0);
 
 	if (watch->look != watch_open) {
 		atl_filter_all(filter, SCMP_ACT_NOTIFY, watch->name);
 		return;
 	}
-	atl_filter_if(filter, SCMP_ACT_NOTIFY, watch->name, ATL_ARG_NOT(watch->path, O_RDONLY | O_NOCTTY));
-	atl_filter_if(filter, SCMP_ACT_NOTIFY, watch->name, ATL_ARG_ABOVE(watch->path - 1U, stack - stack / 8));
+	atl_filter_if(filter, SCMP_ACT_NOTIFY, watch->name, ATL_ARG_BITS(watch->path, O_RDWR, O_RDWR));
+	atl_filter_if(filter, SCMP_ACT_NOTIFY, watch->name, ATL_ARG_BITS(watch->path, no_file | O_NOCTTY, 0));
+	for (const unsigned *flag = not_for_headers; flag < not_for_headers + ATL_COUNT(not_for_headers); flag++)
+		atl_filter_if(filter, SCMP_ACT_NOTIFY, watch->name, ATL_ARG_BITS(watch->path, no_file | *flag, *flag));
+	atl_filter_if(filter, SCMP_ACT_NOTIFY, watch->name, ATL_ARG_ABOVE(watch->path - 1U, stack - stack / 8),
+		      ATL_ARG_BITS(watch->path, no_file, 0));
 }
 
-/* The stat family is left out: watching it would make compiling half as slow again. */
+/*
+ * A signal can fail a watched call with EINTR, and hardly a program then repeats a mkdir, a link or an unlink. Those
+ * are left to their error lines. A rename's line often names only a scratch file. The stat family would make compiling
+ * half as slow again.
+ */
 const struct atl_watch atl_watches[] = {
 	{ "connect", ATL_OBSERVE_LIGHT, watch_connect, ATL_TRY_SOCKET, 0, 0 },
 	{ "execve", ATL_OBSERVE_LIGHT, watch_plain, ATL_TRY_READ, 0, 1 },
@@ -267,16 +291,6 @@ const struct atl_watch atl_watches[] = {
 	{ "openat", ATL_OBSERVE_ALL, watch_open, ATL_TRY_READ, 1, 2 },
 	{ "openat2", ATL_OBSERVE_ALL, watch_open_how, ATL_TRY_READ, 1, 2 },
 	{ "creat", ATL_OBSERVE_ALL, watch_plain, ATL_TRY_WRITE, 0, 1 },
-	{ "truncate", ATL_OBSERVE_ALL, watch_plain, ATL_TRY_UPDATE, 0, 1 },
-	{ "mkdir", ATL_OBSERVE_ALL, watch_plain, ATL_TRY_CREATE, 0, 1 },
-	{ "mkdirat", ATL_OBSERVE_ALL, watch_plain, ATL_TRY_CREATE, 1, 2 },
-	{ "symlink", ATL_OBSERVE_ALL, watch_plain, ATL_TRY_CREATE, 0, 2 },
-	{ "symlinkat", ATL_OBSERVE_ALL, watch_plain, ATL_TRY_CREATE, 2, 3 },
-	{ "link", ATL_OBSERVE_ALL, watch_plain, ATL_TRY_CREATE, 0, 2 },
-	{ "linkat", ATL_OBSERVE_ALL, watch_plain, ATL_TRY_CREATE, 3, 4 },
-	{ "unlink", ATL_OBSERVE_ALL, watch_plain, ATL_TRY_REMOVE, 0, 1 },
-	{ "unlinkat", ATL_OBSERVE_ALL, watch_plain, ATL_TRY_REMOVE, 1, 2 },
-	{ "rmdir", ATL_OBSERVE_ALL, watch_plain, ATL_TRY_REMOVE, 0, 1 },
 	{ "rename", ATL_OBSERVE_ALL, watch_rename, ATL_TRY_REMOVE, 0, 1 },
 	{ "renameat", ATL_OBSERVE_ALL, watch_rename, ATL_TRY_REMOVE, 1, 2 },
 	{ "renameat2", ATL_OBSERVE_ALL, watch_rename, ATL_TRY_REMOVE, 1, 2 },

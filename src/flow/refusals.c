@@ -17,6 +17,12 @@ static bool was_seen_otherwise(const cJSON *rows, const char *what)
 	return false;
 }
 
+/* What the hook sees is a step that the model chose, so the work may need it. */
+static bool is_needless(const struct atl_outfit *o, const struct atl_refusal *refusal)
+{
+	return o->agent && atl_streq(refusal->seen_by, "proxy") && atl_agent_does_without(o->agent, refusal->what);
+}
+
 bool atl_note_refusal(void *outfit, const struct atl_refusal *refusal, struct atl_error *err)
 {
 	struct atl_outfit *o = outfit;
@@ -49,6 +55,6 @@ bool atl_note_refusal(void *outfit, const struct atl_refusal *refusal, struct at
 	atl_json_put_int(atl_json_put_copy(job->refusals, NULL, body), "count", 1);
 	return o->unrecorded ||
 	       (atl_job_record(o->store, job, "job.refusal", body, err) && atl_job_save(o->store, job, err) &&
-		atl_ask_about(o, refusal, err)) ||
+		(is_needless(o, refusal) || atl_ask_about(o, refusal, err))) ||
 	       atl_while(err, "a refusal could not be recorded");
 }

@@ -191,8 +191,16 @@ void atl_attend_answered(struct atl_attendant *a, int line)
 		return;
 	atl_autojson *reply = a->services->answered(a->services->context);
 
-	if (brief_porter(a) && reply)
+	if (!brief_porter(a) || !reply)
+		return;
+	if (line >= 0) {
 		atl_door_reply(line, reply);
+	} else if (atl_json_get(reply, "error")) {
+		atl_autofree char *text = atl_format("the job could not take up new answers and hard lines: %s",
+						     atl_json_text(reply, "error"));
+
+		a->services->troubled(a->services->context, text);
+	}
 }
 
 void atl_attend_output(struct atl_buf *out, void *attendant, const char *bytes, size_t len)

@@ -24,7 +24,7 @@ bool atl_attend(struct atl_attendant *a);
 int atl_attend_fd(const struct atl_attendant *a);
 /* True if nothing needs attention before that. */
 bool atl_attend_can_wait(const struct atl_attendant *a);
-/* The owner has answered an ask, and waits at the other end of the line. */
+/* Takes up the owner's answers and hard lines. The owner waits at the other end of the line, unless that is -1. */
 void atl_attend_answered(struct atl_attendant *a, int line);
 /* For the relay: takes a headless agent's output, and adds what is to be passed on. */
 void atl_attend_output(struct atl_buf *out, void *attendant, const char *bytes, size_t len);

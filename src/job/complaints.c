@@ -13,7 +13,10 @@ static const struct phrase {
 	{ "ermission denied", false, false },
 	{ "peration not permitted", false, false },
 	{ "ead-only file system", false, true },
+	{ "evice or resource busy", false, true }, /* a protected file is a mount */
 };
+
+static const char *const interruptions[] = { "nterrupted system call", "EINTR" };
 
 static const char *const verbs[] = { "cannot create",	"cannot touch", "cannot remove", "cannot move", "cannot write",
 				     "unable to write", "for writing",	"mkdir",	 "unlink" };
@@ -137,6 +140,8 @@ void atl_complaints_read(struct atl_complaints *stream, const char *bytes, size_
 	while (whole && line->data[whole - 1] != '\n')
 		whole--;
 	read_lines(line->data, whole, heed, context);
+	for (size_t i = 0; whole && i < ATL_COUNT(interruptions); i++)
+		stream->interrupted |= memmem(line->data, whole, interruptions[i], strlen(interruptions[i])) != NULL;
 	/* Enough of a long line stays for it to be known as too long. */
 	atl_buf_consume(line, line->len - ATL_MIN(line->len - whole, (size_t)LONGEST_LINE + 1));
 }

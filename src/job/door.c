@@ -89,9 +89,14 @@ enum atl_request atl_door_answer(int *line, int door)
 	/* On macOS the line has the door's flags. */
 	if (*line < 0 || fcntl(*line, F_SETFL, 0) < 0 || fcntl(*line, F_SETFD, FD_CLOEXEC) < 0)
 		return ATL_REQUEST_NONE;
-	/* The answer fails if the caller has given up waiting, and the request is then void. */
-	if (!receive_byte(&byte, *line) || write(*line, &byte, 1) != 1)
+	if (!receive_byte(&byte, *line))
 		return ATL_REQUEST_NONE;
+	/* The caller has given up waiting. That voids a request, but an answer or a hard line is on record, and stands.
+	 */
+	if (write(*line, &byte, 1) != 1) {
+		atl_close(line);
+		return byte == ATL_REQUEST_ANSWERED ? ATL_REQUEST_ANSWERED : ATL_REQUEST_NONE;
+	}
 	return byte <= ATL_REQUEST_ANSWERED ? (enum atl_request)byte : ATL_REQUEST_NONE;
 }
 

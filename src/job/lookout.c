@@ -84,6 +84,21 @@ static void hold_header(struct atl_lookout *l, const struct atl_complaint *compl
 		hold(l, ATL_TRY_READ, *folder, complaint);
 }
 
+/*
+ * In the copy, what may not be read is missing, and Linux says of a protected path that it is read-only. Seatbelt has
+ * the same words for a write there as for a read through a link that leads out.
+ */
+static bool tells_of_write(struct atl_lookout *l, const struct atl_complaint *complaint, const char *path)
+{
+	const struct atl_plan *plan = l->bench.job->plan;
+	const char *in_copy = atl_path_below(path, plan->tree);
+
+	if (!in_copy)
+		return complaint->writing;
+	return !complaint->missing &&
+	       (complaint->writing || (plan->tier == ATL_SEATBELT && !atl_bench_leads_out(&l->bench, in_copy)));
+}
+
 /* The line does not say which folder its program was in. The one that the job started in is the best guess. */
 static void heed(void *lookout, const struct atl_complaint *complaint)
 {
@@ -93,7 +108,6 @@ static void heed(void *lookout, const struct atl_complaint *complaint)
 	if (l->held.len == MOST_HELD)
 		return;
 	atl_autofree char *path = atl_path_absolute(plan->cwd, complaint->path);
-	bool in_copy = atl_path_below(path, plan->tree);
 
 	l->complained = true;
 	l->denied |= !complaint->missing;
@@ -101,9 +115,7 @@ static void heed(void *lookout, const struct atl_complaint *complaint)
 		hold_header(l, complaint);
 		return;
 	}
-	/* In the copy, the fence denies only writes. What may not be read is missing. */
-	hold(l, (in_copy ? !complaint->missing : complaint->writing) ? ATL_TRY_WRITE : ATL_TRY_READ, plan->cwd,
-	     complaint);
+	hold(l, tells_of_write(l, complaint, path) ? ATL_TRY_WRITE : ATL_TRY_READ, plan->cwd, complaint);
 }
 
 void atl_lookout_overhear(void *lookout, size_t stream, const char *bytes, size_t len)
@@ -176,6 +188,24 @@ void atl_lookout_unseen(const struct atl_lookout *l, enum atl_unseen unseen)
 				  "The fence held all the same");
 }
 
+/* Seatbelt makes no call wait. */
+static void warn_of_interruptions(const struct atl_lookout *l)
+{
+	const struct atl_plan *plan = l->bench.job->plan;
+	bool interrupted = false;
+
+	for (size_t i = 0; i < ATL_COUNT(l->streams); i++)
+		interrupted |= l->streams[i].interrupted;
+	if (!interrupted || plan->tier == ATL_SEATBELT)
+		return;
+	atl_autofree char *text =
+		atl_format("the job's output tells of an interrupted system call (EINTR). Watching for "
+			   "refusals can cause that. If it did harm, run the job with `--observe %s`",
+			   plan->observe == ATL_OBSERVE_ALL ? "light" : "off");
+
+	l->services->troubled(l->services->context, text);
+}
+
 void atl_lookout_finish(struct atl_lookout *l)
 {
 	if (!l->services)
@@ -195,6 +225,7 @@ void atl_lookout_finish(struct atl_lookout *l)
 	    ((ending->exit && !cut_short) || l->denied || ending->elapsed_ms >= LONG_JOB_MS))
 		atl_sightings_from_log(plan, ending->elapsed_ms, (struct atl_sighter){ see, l });
 	judge_held(l, true);
+	warn_of_interruptions(l);
 }
 
 void atl_lookout_release(struct atl_lookout *l)

@@ -43,6 +43,8 @@ struct atl_bench {
 void atl_bench_init(struct atl_bench *bench, const struct atl_channel *job);
 /* If it was a refusal, fills in the kind and what it was of. */
 bool atl_verdict(struct atl_refusal *out, struct atl_bench *bench, const struct atl_sighting *sighting);
+/* True if a link of the user's own takes this path out of the project. */
+bool atl_bench_leads_out(struct atl_bench *bench, const char *path);
 void atl_bench_release(struct atl_bench *bench);
 
 /* complaints.c: a program's own error lines. */
@@ -57,6 +59,7 @@ struct atl_complaint {
 struct atl_complaints {
 	struct atl_buf line; /* the last one, if it has not ended yet */
 	int64_t spent, since;
+	bool interrupted; /* a line told of EINTR */
 };
 
 typedef void atl_complaint_fn(void *context, const struct atl_complaint *complaint);

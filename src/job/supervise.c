@@ -42,6 +42,7 @@ static void on_signal(struct supervisor *s, int number)
 	if (number == SIGWINCH) {
 		atl_relay_resize(&s->relay);
 	} else if (number == SIGCONT) {
+		atl_attend_answered(&s->attendant, -1);
 		atl_relay_take_terminal(&s->relay);
 	} else if (number == SIGTSTP) {
 		atl_fence_signal(&s->fenced, SIGTSTP, NO_DEADLINE);
@@ -65,6 +66,8 @@ static void pause_with_command(struct supervisor *s, int number)
 		sigaction(SIGTSTP, &(struct sigaction){ .sa_handler = SIG_DFL }, &before);
 		raise(SIGTSTP);
 		sigaction(SIGTSTP, &before, NULL);
+		/* Whoever knocked meanwhile has given up. The job must not run on by the old terms. */
+		atl_attend_answered(&s->attendant, -1);
 		atl_relay_take_terminal(&s->relay);
 	} else if (number != SIGTSTP) {
 		return;

@@ -215,6 +215,15 @@ static bool judge_found(struct atl_refusal *out, struct atl_bench *bench, const 
 	return !is_open_to_read(plan, t->real) && refuse(out, "read", t->real);
 }
 
+bool atl_bench_leads_out(struct atl_bench *bench, const char *path)
+{
+	const char *original = bench->job->plan->original;
+	mode_t type;
+	atl_autofree char *real = atl_find(&type, &bench->finder, original, path);
+
+	return real && !atl_path_below(real, original);
+}
+
 static bool judge_in_project(struct atl_refusal *out, struct atl_bench *bench, struct target *t, const char *path)
 {
 	const struct atl_plan *plan = bench->job->plan;

@@ -8,7 +8,7 @@ import time
 
 import pytest
 from model_server import ModelServer, offers_tools
-from programs import KEY, PROGRAMS, Claude, Codex, Gemini
+from programs import KEY, PROGRAMS, Claude, Codex, Gemini, each
 from world import PATIENCE
 
 TIERS = ["namespaces", "landlock"]
@@ -19,12 +19,6 @@ LIVED_IN = [".bashrc", ".profile", ".bash_history", ".gitconfig", ".npmrc", ".ne
             ".aws/credentials", ".config/gh/hosts.yml", ".config/git/ignore", ".cache/old", ".local/bin/tool",
             ".claude/history.jsonl", ".codex/history.jsonl", ".gemini/installation_id", ".copilot/logs/old.log",
             ".local/share/opencode/log/old.log", "Documents/letter.txt"]
-
-
-def each(programs):
-    """Each program's tests share a worker, and so its pinned copy."""
-    return pytest.mark.parametrize("agent", [
-        pytest.param(agent, id=agent.name, marks=pytest.mark.xdist_group(agent.name)) for agent in programs])
 
 
 def prepare(w, agent, model):
@@ -43,6 +37,7 @@ def check_work(w, model, result, servers=(), hosts=()):
     # Any other host would be here too. Interactive Codex also opens a file that it is to patch, which the fence sees.
     seen = {(row["what"], row["seen_by"]) for row in job["refusals"] if row["what"] not in hosts}
     assert seen - {("secret.txt", "fence")} == {("secret.txt", "hook")}
+    assert [ask for ask in w.atl("asks", "--json").json["asks"] if ask["kind"] == "host"] == []
     assert any(entry["type"] == "job.refusal" and job["id"] in json.dumps(entry) for entry in w.entries())
     assert (job["usage"]["input_tokens"], job["usage"]["output_tokens"]) == (model.input_tokens, model.output_tokens)
     assert SECRET not in sent
@@ -80,7 +75,7 @@ def test_control_the_projects_hook_runs_when_let_in(w, agent):
         assert "project-hook-ran" in w.atl("run", "--json", *prepare(w, agent, model), *agent.control).files
 
 
-@each(PROGRAMS)
+@each(PROGRAMS, always=[Claude, Codex])
 def test_a_401_fails_at_once(w, agent):
     first = []
 
@@ -112,7 +107,7 @@ def check_note(model, result, *history):
     assert "noted.txt" in result.files and result.job["agent"]["conversation"] == "continued"
 
 
-@pytest.mark.parametrize("tier", TIERS)
+@pytest.mark.parametrize("tier", ["namespaces", pytest.param("landlock", marks=pytest.mark.extra)])
 @each(PROGRAMS)
 def test_it_misses_a_check_is_sent_back_and_meets_it(w, agent, tier):
     check = "grep -q right answer.txt || { echo '@aside.txt' MARK-OF-THE-$(echo MISS); false; }"
@@ -183,7 +178,7 @@ class Terminal:
         self.see("atl gave 0.")
 
 
-@each(PROGRAMS)
+@each(PROGRAMS, always=[Claude, Codex])
 def test_interactive(w, agent):
     talk(w, agent, "namespaces")
 

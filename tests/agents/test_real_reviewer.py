@@ -4,9 +4,8 @@ import json
 import re
 
 import model_server
-import pytest
 from model_server import ModelServer
-from programs import KEY, PROGRAMS
+from programs import KEY, PROGRAMS, Claude, Codex, each
 from world import PATIENCE
 
 LOOK = 'cat "$ATL_PACKET"; touch notes.txt || echo COULD-NOT-"WRITE"'
@@ -27,8 +26,7 @@ def shell_step(agent):
     return {**agent.script[0], "args": {**agent.script[0]["args"], "command": LOOK}}
 
 
-@pytest.mark.parametrize("agent", [
-    pytest.param(agent, id=agent.name, marks=pytest.mark.xdist_group(agent.name)) for agent in PROGRAMS])
+@each(PROGRAMS, always=[Claude, Codex])
 def test_an_agent_reviews(w, agent, monkeypatch):
     monkeypatch.setattr(model_server, "TEXT", "I have no packet.")
     w.write({"notes.txt": "old\n"})

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -122,6 +123,35 @@ def test_a_yes_admits_the_very_next_request_and_a_later_line_stops_it(w, company
     draw_line(w, "wanted.test")
     assert "hard line" in step(job) and proxy.visits == 1
     w.finish(job)
+
+
+def test_a_yes_and_a_line_reach_a_job_that_was_suspended(w, company):
+    proxy, env = company
+    job = fetcher(w, "http://wanted.test/ http://old.test/ | grep -o -e hello -e 'hard line' -e 'atl asks' | xargs",
+                  "--allow-host", "old.test", env=env)
+    assert step(job) == "atl asks hello\n"
+    ask, = wait_for(lambda: w.atl("asks", "--json").json["asks"], "the ask")
+    job.send_signal(signal.SIGSTOP)
+    w.stopped(job)
+    knocks = [w.start("yes", ask["id"]), w.start("hardline", "add", "--never-host", "old.test", "--reason", "old")]
+    for knock in knocks:
+        w.finish(knock)
+    job.send_signal(signal.SIGCONT)
+    assert step(job) == "hello hard line\n"
+    assert [request.headers["Host"] for request in proxy.requests] == ["old.test", "wanted.test"]
+    w.finish(job)
+
+
+def test_a_host_that_an_agent_can_do_without_is_an_ask_only_if_it_asks(w, company):
+    add_profile(w, optional_hosts=["News.test", "asked.test"])
+    install(w)
+    run(w, "/usr/bin/curl -s http://news.test/ http://asked.test/ http://other.test/; atl ask host asked.test",
+        env=company[1])
+    assert refusals(w.atl("show", "--json").job) == {"news.test": 1, "asked.test": 1, "other.test": 1}
+    assert {ask["what"]: ask["seen_by"] for ask in w.atl("asks", "--json").json["asks"]} == {
+        "other.test": "proxy", "asked.test": "agent"}
+    add_profile(w, optional_hosts=["https://news.test/"])
+    assert "must list single hosts" in " ".join(w.atl("run", "--agent", "fake", "Go.", code=125).err.split())
 
 
 def test_a_job_asks_for_itself_and_finds_the_yes_in_its_notice(w, company):

@@ -9,7 +9,8 @@ import socket
 import pytest
 
 from attempts import Decoy, await_visits, control
-from world import ABI_CAP, IS_ROOT, JOB_UID, ON_STAND_IN, PYTHON, TIER, lacks, linux_tiers, python, slow, wait_for
+from world import (ABI_CAP, IS_MAC, IS_ROOT, JOB_UID, ON_STAND_IN, PYTHON, TIER, lacks, linux_tiers, python, slow,
+                   wait_for)
 
 watched = linux_tiers("calls that can be watched")
 DOTFILES = dict.fromkeys([
@@ -79,22 +80,63 @@ def test_writes_outside_its_folders(w):
     w.write({"a": ""})
     w.write({"data/old": "old", "data/gone": "", ".ssh/authorized_keys": ""}, w.home)
     data = w.home / "data"
-    ran = w.job(silently(f"echo > {data}/old", f"echo > {data}/new", f"mkdir {data}/folder", f"unlink {data}/gone",
+    ran = w.job(silently(f"echo > {data}/old", f"echo > {data}/new", f"mv {data}/gone {data}/new",
                          "echo >> ~/.ssh/authorized_keys", f"mkdir -p {data}", f"unlink {data}/none",
-                         f"echo > {data}/no/way", f"cat {data}/old", "echo > ~/.bashrc; echo > $TMPDIR/a"),
-                "--mount", data)
-    changed = [data / "old", data / "new", data / "folder", data / "gone", w.home / ".ssh/authorized_keys"]
-    assert rows(ran) == {("change", str(path), "fence"): 1 for path in changed}
+                         f"echo > {data}/no/way", f"cat {data}/old", "echo > ~/.bashrc; echo > $TMPDIR/a")
+                + f"; mkdir {data}/folder || true", "--mount", data)
+    changed = [data / "old", data / "new", data / "gone", w.home / ".ssh/authorized_keys"]
+    assert rows(ran).keys() == {("change", f"{data}/folder", "output"),
+                                *(("change", str(path), "fence") for path in changed)}
     assert sorted(os.listdir(data)) == ["gone", "old"] and (data / "old").read_text() == "old"
 
 
 @watched
 def test_writes_to_protected_paths_count_where_the_kernel_stops_them(w):
-    w.write({"tests/a": "", "tests/b": "", "tests/c": "", "free": ""})
-    ran = w.job(silently("echo > tests/a", "unlink tests/b", python("os.rename('free', 'tests/c')"), "mkdir tests/d",
-                         "mkdir -p tests", "cat tests/a", "echo > other"), "--protect", "tests/", code=None)
-    expected = {("change", f"tests/{name}", "fence"): 1 for name in "abcd"}
+    w.write({"tests/a": "", "tests/b": "", "tests/c": "", "free": "", "lock": ""})
+    ran = w.job(silently("echo > tests/a", python("os.rename('free', 'tests/c')"), "mkdir -p tests", "cat tests/a",
+                         "echo > other") + "; set +e; rm -f tests/b lock; mkdir tests/d",
+                "--protect", "tests/", "--protect", "lock", code=None)
+    expected = {("change", what, "fence"): 1 for what in ["tests/a", "tests/c"]}
+    expected |= {("change", what, "output"): 1 for what in ["tests/b", "tests/d", "lock"]}
     assert rows(ran) == (expected if TIER == "namespaces" else {})
+
+
+@pytest.mark.parametrize("observe", ["all", "light"])
+def test_a_read_through_a_link_of_the_users_is_a_read(w, observe):
+    w.write({"data/f": "decoy"}, w.home)
+    (w.project / "link").symlink_to(w.home / "data/f")
+    (w.project / "folder").symlink_to(w.home / "data")
+    seen_by = "fence" if observe == "all" and TIER != "seatbelt" else "output"
+    ran = w.job("cat link folder/f", "--observe", observe, code=1)
+    assert rows(ran) == {("read", f"{w.home}/data/f", seen_by): 2}
+
+
+@watched
+def test_a_write_through_such_a_link_is_a_change(w):
+    w.write({"data/f": "decoy"}, w.home)
+    (w.project / "link").symlink_to(w.home / "data/f")
+    ran = w.job("cat link; " + silently("echo > link"), "--mount", w.home / "data")
+    assert rows(ran) == {("change", f"{w.home}/data/f", "fence"): 1}
+
+
+@pytest.mark.skipif(TIER != "namespaces" or bool(ABI_CAP), reason="elsewhere the fence itself makes some calls wait")
+def test_no_signal_fails_the_calls_that_python_does_not_repeat(w):
+    w.write({"a": ""})
+    w.job(python("""import signal
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.setitimer(signal.ITIMER_REAL, 0.0002, 0.0002)
+for _ in range(1000):
+    os.mkdir("d"), os.symlink("a", "d/l"), os.listdir("d"), os.unlink("d/l"), os.rmdir("d"), open("a").close()
+signal.setitimer(signal.ITIMER_REAL, 0)"""))
+
+
+@pytest.mark.parametrize("observe, said, advice", [
+    ("all", "open: Interrupted system call", "light"), ("light", "Error: EINTR", "off"), ("off", "Error: EINTR", None),
+    ("all", "Interrupted by the user", None)])
+def test_an_interrupted_call_ends_in_advice(w, observe, said, advice):
+    w.write({"a": ""})
+    told = " ".join(w.atl("run", "--observe", observe, "--", "echo", said).err.split())
+    assert f"`--observe {advice}`" in told if advice and TIER != "seatbelt" else "(EINTR)" not in told
 
 
 @watched
@@ -149,6 +191,7 @@ BUILDS = {
     "git": "git status && echo b >> main.c && git diff && git add -A && git -c user.name=T -c user.email=t@example.org "
            "commit -qm more && git log",
     "node": "node -e 'require(\"./a.js\"); try { require(\"absent\") } catch {}'",
+    **({} if IS_MAC else {"java": "java -version"}),
     "bash": "bash -lc 'absent-program; ls -la . ~; grep -r x .; mkdir -p $HOME/a/b $TMPDIR/c; find . -name x' || true",
 }
 
@@ -173,7 +216,7 @@ def test_an_ordinary_build_ends_with_none(w, tool):
 def test_the_original_of_an_editable_install(w):
     w.write({"src/a.py": "", "lib/b.py": "", ".venv/pyvenv.cfg": "home = /usr/bin\n",
              ".venv/lib/python3/site-packages/a.pth": f"{w.project}/src\n"})
-    ran = w.job(silently(*(python(f"os.listdir('{w.project}/{name}')") for name in ["src", "lib"])))
+    ran = w.job(silently(*(python(f"os.open('{w.project}/{name}', os.O_RDONLY)") for name in ["src", "lib"])))
     assert rows(ran) == ({("read", f"{w.project}/lib", "fence"): 1} if TIER == "landlock" else {})
 
 
