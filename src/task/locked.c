@@ -1,8 +1,5 @@
-/* Locked tasks: tasks/FINGERPRINT.json, and in each project a head that points at a source's newest version. */
-#include <errno.h>
-
-#include "atl/task/asks.h"
-#include "private.h"
+/* A locked task's file, tasks/FINGERPRINT.json. */
+#include "locked.h"
 
 #define SCHEMA "atl.task/1"
 
@@ -156,7 +153,7 @@ bool atl_task_bytes(struct atl_buf *out, const struct atl_store *store, const ch
 	return atl_next(err, "Restore it from a backup or an export. To change a task, edit its task file.");
 }
 
-static bool read_version(cJSON **out, const struct atl_store *store, const char *fingerprint, struct atl_error *err)
+bool atl_version_read(cJSON **out, const struct atl_store *store, const char *fingerprint, struct atl_error *err)
 {
 	ATL_AUTO(atl_buf) bytes = { 0 };
 
@@ -164,8 +161,7 @@ static bool read_version(cJSON **out, const struct atl_store *store, const char 
 	       atl_json_parse(out, bytes.data, bytes.len, ATL_JSON_STORED, err);
 }
 
-/* The version that locking made, to which each yes since has added. */
-static const char *base_of(const cJSON *task, const char *fingerprint)
+const char *atl_version_base(const cJSON *task, const char *fingerprint)
 {
 	return *atl_json_text(task, "base") ? atl_json_text(task, "base") : fingerprint;
 }
@@ -174,7 +170,7 @@ bool atl_task_load(struct atl_task *out, const struct atl_store *store, const ch
 {
 	atl_autojson *task = NULL;
 
-	if (!read_version(&task, store, fingerprint, err))
+	if (!atl_version_read(&task, store, fingerprint, err))
 		return false;
 	if (!atl_streq(atl_json_text(task, "schema"), SCHEMA)) {
 		atl_error_set(err, ATL_E_STATE, "the task %.16s was locked by a newer atl", fingerprint);
@@ -231,9 +227,8 @@ static void put_lineage(cJSON *task, int64_t version, const char *previous)
 	atl_json_put_text(task, "previous", previous);
 }
 
-/* Writes the version after `previous`, which is empty for a new task. */
-static bool write_version(struct atl_task *out, const struct atl_task *draft, const struct atl_task *previous,
-			  int64_t version, const struct atl_store *store, struct atl_error *err)
+bool atl_version_write(struct atl_task *out, const struct atl_task *draft, const struct atl_task *previous,
+		       int64_t version, const struct atl_store *store, struct atl_error *err)
 {
 	atl_autojson *task = atl_json_object();
 	struct atl_id id = atl_new_id();
@@ -245,20 +240,7 @@ static bool write_version(struct atl_task *out, const struct atl_task *draft, co
 	return store_version(out, task, store, err);
 }
 
-static bool record_version(const struct atl_task *task, const struct atl_task *previous, const struct atl_store *store,
-			   struct atl_error *err)
-{
-	atl_autojson *body = atl_json_object();
-
-	atl_json_put_int(body, "version", task->version);
-	atl_json_put_text(body, "fingerprint", task->fingerprint);
-	atl_json_put_text(body, "previous", previous->fingerprint);
-	atl_json_put_text(body, "client_name", task->client);
-	return atl_ledger_append(&store->ledger, "task.locked", (struct atl_scope){ task->client_id, task->id }, body,
-				 err);
-}
-
-static struct atl_hex content_digest(const struct atl_task *draft)
+struct atl_hex atl_draft_digest(const struct atl_task *draft)
 {
 	ATL_AUTO(atl_buf) bytes = { 0 };
 	atl_autojson *content = atl_json_object();
@@ -268,258 +250,17 @@ static struct atl_hex content_digest(const struct atl_task *draft)
 	return atl_sha256_hex(bytes.data, bytes.len);
 }
 
-/* Within the project a file is known by its relative path. */
-static char *source_name(const char *file, const struct atl_project *project)
-{
-	atl_autofree char *real = file ? atl_path_resolve(file) : NULL;
-	const char *below = real ? atl_path_below(real, project->path) : NULL;
-
-	return atl_strdup(below ? below : real);
-}
-
-static char *head_name(struct atl_hex digest)
-{
-	return atl_format("%.32s.json", digest.text);
-}
-
-bool atl_task_is_source(int heads, const char *path)
-{
-	atl_autofree char *name = head_name(atl_sha256_hex(path, strlen(path)));
-
-	return atl_exists(heads, name);
-}
-
-/* A task's head, under the lock on all of its project's. */
-struct held_head {
-	int dir, lock;
-	char *name;
-	cJSON *head, *newest; /* the second is the version at which it points; both are NULL for a new task */
-};
-
-#define HELD_HEAD_INIT                                                                                                 \
-	{                                                                                                              \
-		.dir = -1, .lock = -1                                                                                  \
-	}
-
-static void held_head_release(struct held_head *h)
-{
-	cJSON_Delete(h->head);
-	cJSON_Delete(h->newest);
-	free(h->name);
-	atl_close(&h->lock);
-	atl_close(&h->dir);
-}
-
-static bool hold_heads(struct held_head *h, const struct atl_store *store, const struct atl_project *project,
-		       struct atl_error *err)
-{
-	return atl_project_area(&h->dir, store, project, "tasks", err) &&
-	       atl_disk_lock(&h->lock, h->dir, "lock", ATL_LOCK_WAIT, err);
-}
-
-static bool read_head(struct held_head *h, const struct atl_store *store, const char *name, struct atl_error *err)
-{
-	atl_replace(&h->name, atl_strdup(name));
-	cJSON_Delete(atl_take(&h->head));
-	cJSON_Delete(atl_take(&h->newest));
-	if (!atl_json_load(&h->head, h->dir, name, err))
-		return err->errnum == ENOENT;
-	return read_version(&h->newest, store, atl_json_text(h->head, "fingerprint"), err);
-}
-
-static bool hold_head_of(struct held_head *h, const struct atl_store *store, const struct atl_project *project,
-			 const char *id, struct atl_error *err)
-{
-	ATL_AUTO(atl_list) names = { 0 };
-
-	if (!hold_heads(h, store, project, err) || !atl_read_names(&names, h->dir, err))
-		return false;
-	atl_each (name, &names)
-		if (atl_ends_with(*name, ".json") && read_head(h, store, *name, err) &&
-		    atl_streq(atl_json_text(h->newest, "id"), id))
-			return true;
-	return atl_fail(err, ATL_E_STATE, "the record of task %s is missing or damaged", id);
-}
-
-static const char *base_of_head(const struct held_head *h)
-{
-	return base_of(h->newest, atl_json_text(h->head, "fingerprint"));
-}
-
-/* The number is set aside before any version bears it, so that not even a crash lets it be used twice. */
-static bool issue_number(int64_t *out, const struct held_head *h, struct atl_error *err)
-{
-	int64_t issued = atl_json_int(h->head, "issued"), newest = atl_json_int(h->newest, "version");
-
-	*out = (issued > newest ? issued : newest) + 1;
-	if (!h->head)
-		return true;
-	atl_json_put_int(h->head, "issued", *out);
-	return atl_json_save(h->dir, h->name, h->head, err);
-}
-
-bool atl_task_lock(struct atl_task *out, bool *fresh, const struct atl_task *draft, const char *file,
-		   const struct atl_store *store, const struct atl_project *project, struct atl_error *err)
-{
-	ATL_AUTO(atl_task) previous = { 0 };
-	ATL_AUTO(held_head) h = HELD_HEAD_INIT;
-	atl_autofree char *source = source_name(file, project);
-	struct atl_hex content = content_digest(draft);
-	/* A task made from options has no source but its content. */
-	atl_autofree char *name = head_name(source ? atl_sha256_hex(source, strlen(source)) : content);
-	int64_t order, version;
-
-	if (draft->lists[ATL_COMMAND].len ? !*draft->lists[ATL_COMMAND].at[0] : !draft->agent) {
-		atl_error_set(err, ATL_E_INPUT, "%s has no command", file ? file : "the task");
-		return atl_next(err,
-				"Say what to run, as in \"command\": [\"make\", \"test\"] or \"agent\": \"claude\".");
-	}
-	if (!atl_done_check(draft, file, err) || !hold_heads(&h, store, project, err) ||
-	    !read_head(&h, store, name, err))
-		return false;
-	const char *newest = atl_json_text(h.head, "fingerprint");
-
-	*fresh = !atl_streq(atl_json_text(h.head, "content"), content.text);
-	/* The same options are typed again for quite other work, so what one job was granted does not stick to them. */
-	if (!*fresh)
-		return atl_task_load(out, store, source ? newest : base_of_head(&h), err);
-	if ((h.head && !atl_task_load(&previous, store, newest, err)) ||
-	    !atl_project_next_order(&order, store, project, err) || !issue_number(&version, &h, err) ||
-	    !write_version(out, draft, &previous, version, store, err) || !record_version(out, &previous, store, err))
-		return false;
-	atl_autojson *next = atl_json_object();
-
-	atl_json_put_path(next, "file", source);
-	atl_json_put_text(next, "content", content.text);
-	atl_json_put_text(next, "fingerprint", out->fingerprint);
-	atl_json_put_int(next, "order", order);
-	if (!atl_json_save(h.dir, name, next, err))
-		return false;
-	atl_store_sign(store);
-	return true;
-}
-
-static bool add_to_network(struct atl_task *task, const struct atl_ask *ask, struct atl_error *err)
-{
-	struct atl_host host;
-
-	if (atl_streq(ask->kind, "port"))
-		return atl_ports_add(&task->ports, ask->what, err);
-	return !atl_host_parse(&host, ask->what) && !host.wildcard
-		       ? atl_hosts_admit(task, &host, err)
-		       : atl_fail(err, ATL_E_ASK, "%s is not one host", ask->what);
-}
-
-/* What the task names itself does not become a yes's. */
-static bool grant_network(struct atl_task *task, const struct atl_ask *ask, struct atl_error *err)
-{
-	struct atl_ports had = task->ports;
-	size_t hosts = task->hosts.len;
-
-	if (!add_to_network(task, ask, err))
-		return false;
-	if (task->hosts.len > hosts)
-		atl_list_add(&task->granted_hosts, task->hosts.at[hosts]);
-	for (size_t i = 0; i < task->ports.len; i++) {
-		atl_autofree char *port = atl_format("%u", (unsigned)task->ports.at[i]);
-
-		if (!atl_ports_have(&had, task->ports.at[i]) && !atl_ports_add(&task->granted_ports, port, err))
-			return false;
-	}
-	return true;
-}
-
-static bool add_grant(struct atl_task *task, const struct atl_ask *ask, struct atl_error *err)
-{
-	struct atl_list *inside = atl_streq(ask->kind, "read") ? &task->granted_read : &task->granted_change;
-
-	if (!atl_ask_kind_is_path(ask->kind))
-		return grant_network(task, ask, err);
-	atl_list_add_once(ask->what[0] == '/' ? &task->granted_outside : inside, ask->what);
-	return true;
-}
-
 /* It edits the earlier file, since locking its content afresh would bring in the defaults of today's atl. */
-bool atl_task_widen(struct atl_task *out, const struct atl_store *store, const struct atl_project *project,
-		    const char *fingerprint, const struct atl_ask *ask, struct atl_error *err)
+bool atl_version_write_wider(struct atl_task *out, const struct atl_task *wider, int64_t version,
+			     const struct atl_store *store, struct atl_error *err)
 {
-	ATL_AUTO(atl_task) wider = { 0 };
-	ATL_AUTO(held_head) h = HELD_HEAD_INIT;
 	atl_autojson *task = NULL;
-	int64_t version;
 
-	if (!atl_task_load(&wider, store, fingerprint, err) || !add_grant(&wider, ask, err) ||
-	    !read_version(&task, store, fingerprint, err) || !hold_head_of(&h, store, project, wider.id, err) ||
-	    !issue_number(&version, &h, err))
+	if (!atl_version_read(&task, store, wider->fingerprint, err))
 		return false;
-	put_lineage(task, version, fingerprint);
-	atl_json_put_text(task, "base", base_of(task, fingerprint));
-	put_network(atl_json_put(task, "network", atl_json_object()), &wider);
-	put_granted(atl_json_put(task, "granted", atl_json_object()), &wider);
+	put_lineage(task, version, wider->fingerprint);
+	atl_json_put_text(task, "base", atl_version_base(task, wider->fingerprint));
+	put_network(atl_json_put(task, "network", atl_json_object()), wider);
+	put_granted(atl_json_put(task, "granted", atl_json_object()), wider);
 	return store_version(out, task, store, err);
-}
-
-bool atl_task_advance(const struct atl_store *store, const struct atl_project *project, const char *fingerprint,
-		      struct atl_error *err)
-{
-	ATL_AUTO(held_head) h = HELD_HEAD_INIT;
-	atl_autojson *task = NULL;
-
-	if (!read_version(&task, store, fingerprint, err) ||
-	    !hold_head_of(&h, store, project, atl_json_text(task, "id"), err))
-		return false;
-	if (!atl_streq(base_of(task, fingerprint), base_of_head(&h)) ||
-	    atl_json_int(task, "version") <= atl_json_int(h.newest, "version"))
-		return true;
-	atl_json_put_text(h.head, "fingerprint", fingerprint);
-	return atl_json_save(h.dir, h.name, h.head, err);
-}
-
-static void head_release(struct atl_task_head *head)
-{
-	atl_task_release(&head->task);
-	atl_free_at(&head->file);
-}
-
-static int by_order(const void *a, const void *b)
-{
-	const struct atl_task_head *left = a, *right = b;
-
-	return (left->order > right->order) - (left->order < right->order);
-}
-
-bool atl_tasks_list(struct atl_task_heads *out, const struct atl_store *store, const struct atl_project *project,
-		    struct atl_error *err)
-{
-	ATL_AUTO(atl_list) names = { 0 };
-	atl_autoclose int heads = -1;
-
-	if (!atl_project_area(&heads, store, project, "tasks", err) || !atl_read_names(&names, heads, err))
-		return false;
-	atl_each (name, &names) {
-		atl_autojson *stored = NULL;
-
-		if (!atl_ends_with(*name, ".json"))
-			continue;
-		struct atl_task_head *head = atl_push(out);
-
-		if (atl_json_load(&stored, heads, *name, err) &&
-		    atl_task_load(&head->task, store, atl_json_text(stored, "fingerprint"), err)) {
-			head->file = *atl_json_text(stored, "file") ? atl_json_path(stored, "file") : NULL;
-			head->order = atl_json_int(stored, "order");
-		} else {
-			atl_tell(store->observer, ATL_EVENT_WARNING, "%s", err->message);
-			head_release(&out->at[--out->len]);
-		}
-	}
-	atl_sort(out, by_order);
-	return true;
-}
-
-void atl_task_heads_release(struct atl_task_heads *heads)
-{
-	atl_each (head, heads)
-		head_release(head);
-	free(heads->at);
-	*heads = (struct atl_task_heads){ 0 };
 }
