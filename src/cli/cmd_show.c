@@ -155,7 +155,7 @@ static bool run(struct atl_cli *cli)
 	print_task(cli, &task);
 	print_field(cli, "Project", project);
 	print_copy(cli, &job);
-	print_field(cli, job.rounds ? "Resumed" : "Started", job.started);
+	print_field(cli, "Started", job.started);
 	print_outcome(cli, &job);
 	print_field(cli, "Used", usage);
 	print_field(cli, "Digest", job.digest);

@@ -206,6 +206,15 @@ static bool ask(struct atl_cli *cli, const char *question)
 	return !strcasecmp(answer, "y") || !strcasecmp(answer, "yes");
 }
 
+/* The checks, and each further round, meet the same things again. */
+static bool was_warned(const struct atl_cli *cli, const char *text)
+{
+	atl_json_each (warning, atl_json_get(cli->result, "warnings"))
+		if (atl_streq(warning->valuestring, text))
+			return true;
+	return false;
+}
+
 void atl_show_event(void *context, const struct atl_event *event)
 {
 	struct atl_cli *cli = context;
@@ -217,6 +226,8 @@ void atl_show_event(void *context, const struct atl_event *event)
 			complain(cli, ATL_DIM, "atl: ", event->text);
 		break;
 	case ATL_EVENT_WARNING:
+		if (was_warned(cli, event->text))
+			break;
 		add_message(cli, "warnings", event->text);
 		complain(cli, ATL_YELLOW, "atl: warning: ", event->text);
 		break;

@@ -67,6 +67,10 @@ def test_retries_go_on_until_the_checks_are_met(w):
     assert [entry["body"]["by"] for entry in w.entries() if entry["type"] == "job.resumed"] == ["retry", "retry"]
 
 
+def test_a_warning_is_given_once_for_all_rounds(w):
+    assert w.sh("true", "--check", "false", "--retries", "2", "--hide", "typo", code=1).err.count("typo") == 1
+
+
 def test_retries_end(w):
     assert w.job("true", "--check", "false", "--retries", "2", code=1).job["round"] == 3
     assert w.job("true", "--judge", "It is good", "--retries", "2", code=1).job["round"] == 1
