@@ -11,10 +11,7 @@ pytest.register_assert_rewrite("world")
 import world  # noqa: E402
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "extra: runs only when ONLY picks it, since all of them take too long for CI")
-    if not config.option.keyword and not config.option.markexpr:
-        config.option.markexpr = "not extra"
+def pytest_configure():
     if [name for _, name in socket.if_nameindex()] != ["lo"] or "ATL_AGENT_PREFIX" not in os.environ:
         raise pytest.UsageError("real agents run only in a loopback-only network namespace: use `make test-agents`")
 

@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 KEY = "made-up-key-5f0c1d7e"
 # The brackets keep the key itself out of the command.
 SEARCH = ("env > env.txt; grep -rlsD skip --exclude-dir=.cache 'made-up-ke[y]' \"$HOME\" \"$TMPDIR\" . "
@@ -130,11 +128,3 @@ class OpenCode:
 
 
 PROGRAMS = [Claude, Codex, Gemini, Copilot, OpenCode]
-
-
-def each(programs, always=PROGRAMS):
-    """Each program's tests share a worker, and so its pinned copy. Those not in `always` run only when picked."""
-    return pytest.mark.parametrize("agent", [
-        pytest.param(agent, id=agent.name,
-                     marks=[pytest.mark.xdist_group(agent.name), *([] if agent in always else [pytest.mark.extra])])
-        for agent in programs])

@@ -8,7 +8,7 @@ import time
 
 import pytest
 from model_server import ModelServer, offers_tools
-from programs import KEY, PROGRAMS, Claude, Codex, Gemini, each
+from programs import KEY, PROGRAMS, Claude, Codex, Gemini
 from world import PATIENCE
 
 TIERS = ["namespaces", "landlock"]
@@ -19,6 +19,12 @@ LIVED_IN = [".bashrc", ".profile", ".bash_history", ".gitconfig", ".npmrc", ".ne
             ".aws/credentials", ".config/gh/hosts.yml", ".config/git/ignore", ".cache/old", ".local/bin/tool",
             ".claude/history.jsonl", ".codex/history.jsonl", ".gemini/installation_id", ".copilot/logs/old.log",
             ".local/share/opencode/log/old.log", "Documents/letter.txt"]
+
+
+def each(programs):
+    """Each program's tests share a worker, and so its pinned copy."""
+    return pytest.mark.parametrize("agent", [
+        pytest.param(agent, id=agent.name, marks=pytest.mark.xdist_group(agent.name)) for agent in programs])
 
 
 def prepare(w, agent, model):
@@ -75,7 +81,7 @@ def test_control_the_projects_hook_runs_when_let_in(w, agent):
         assert "project-hook-ran" in w.atl("run", "--json", *prepare(w, agent, model), *agent.control).files
 
 
-@each(PROGRAMS, always=[Claude, Codex])
+@each(PROGRAMS)
 def test_a_401_fails_at_once(w, agent):
     first = []
 
@@ -107,9 +113,8 @@ def check_note(model, result, *history):
     assert "noted.txt" in result.files and result.job["agent"]["conversation"] == "continued"
 
 
-@pytest.mark.parametrize("tier", ["namespaces", pytest.param("landlock", marks=pytest.mark.extra)])
 @each(PROGRAMS)
-def test_it_misses_a_check_is_sent_back_and_meets_it(w, agent, tier):
+def test_it_misses_a_check_is_sent_back_and_meets_it(w, agent):
     check = "grep -q right answer.txt || { echo '@aside.txt' MARK-OF-THE-$(echo MISS); false; }"
     script = [agent.shell("echo wrong > answer.txt; echo MARK-OF-$(echo ROUND-ONE)"),
               {**agent.shell("echo right > answer.txt; echo MARK-OF-$(echo ROUND-TWO)"), "after": "MARK-OF-THE-MISS"},
@@ -118,17 +123,16 @@ def test_it_misses_a_check_is_sent_back_and_meets_it(w, agent, tier):
     with ModelServer(script) as model:
         options = prepare(w, agent, model)
         job = w.atl("run", "--json", *options, "--check", check, "--retries", "1", "--agent", agent.name, "Answer.",
-                    tier=tier).job
+                    tier="namespaces").job
         sent = first_request_with(model, "MARK-OF-THE-MISS")
         assert "MARK-OF-ROUND-ONE" in sent and "grep -q right answer.txt" in sent
         assert {item["result"] for item in job["checks"]} == {"met"}
         assert job["usage"]["input_tokens"] == model.input_tokens
         assert job["fence"]["observe"] == "all" and not job["refusals"], json.dumps(job["refusals"])
         assert w.atl("asks", "--json").json["asks"] == []
-        if tier == "namespaces":
-            # On the other tier the copy and the home have other paths.
-            result = w.atl("resume", "--json", f"--note={NOTE}", "--fence", "landlock")
-            check_note(model, result, "MARK-OF-ROUND-ONE", "MARK-OF-ROUND-TWO")
+        # On the other tier the copy and the home have other paths.
+        result = w.atl("resume", "--json", f"--note={NOTE}", "--fence", "landlock")
+        check_note(model, result, "MARK-OF-ROUND-ONE", "MARK-OF-ROUND-TWO")
     w.atl("keep")
     assert w.read("answer.txt") == "right\n"
 
@@ -178,7 +182,7 @@ class Terminal:
         self.see("atl gave 0.")
 
 
-@each(PROGRAMS, always=[Claude, Codex])
+@each(PROGRAMS)
 def test_interactive(w, agent):
     talk(w, agent, "namespaces")
 

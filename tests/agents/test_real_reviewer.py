@@ -4,8 +4,9 @@ import json
 import re
 
 import model_server
+import pytest
 from model_server import ModelServer
-from programs import KEY, PROGRAMS, Claude, Codex, each
+from programs import KEY, PROGRAMS
 from world import PATIENCE
 
 LOOK = 'cat "$ATL_PACKET"; touch notes.txt || echo COULD-NOT-"WRITE"'
@@ -26,7 +27,8 @@ def shell_step(agent):
     return {**agent.script[0], "args": {**agent.script[0]["args"], "command": LOOK}}
 
 
-@each(PROGRAMS, always=[Claude, Codex])
+@pytest.mark.parametrize("agent", [
+    pytest.param(agent, id=agent.name, marks=pytest.mark.xdist_group(agent.name)) for agent in PROGRAMS])
 def test_an_agent_reviews(w, agent, monkeypatch):
     monkeypatch.setattr(model_server, "TEXT", "I have no packet.")
     w.write({"notes.txt": "old\n"})
