@@ -80,7 +80,9 @@ static void warn_of_job(struct atl_cli *cli, const struct atl_running *job, enum
 		atl_say(cli, ATL_PLAIN, "Job %s started before this line. Its Keep is held to it all the same.", id);
 	else if (!job->told)
 		atl_say(cli, ATL_YELLOW,
-			"Job %s started before this line, and has not taken it up. To end it: `atl stop %s`", id, id);
+			"Job %s started before this line, and has not taken it up. If it is suspended, it will when it "
+			"goes on. To end it: `atl stop %s`",
+			id, id);
 	else if (kind == ATL_NEVER_HOST && job->has_ports)
 		atl_say(cli, ATL_YELLOW,
 			"Job %s started before this line. Its proxy holds it now, but its granted ports stay open.",

@@ -74,7 +74,10 @@ static void advise(struct atl_cli *cli, const struct atl_job *job, const struct 
 				id);
 		break;
 	case ATL_REACH_UNHEARD:
-		atl_say(cli, ATL_YELLOW, "Job %s has not got it yet. It moves to this version when it ends.", id);
+		atl_say(cli, ATL_YELLOW,
+			"Job %s has not got it yet. It will when it goes on, if it is suspended, and else when it "
+			"ends.",
+			id);
 		break;
 	}
 	if (answer->problem)
