@@ -159,7 +159,9 @@ bool atl_seatbelt_open_decoys(struct atl_launch *launch, struct atl_error *err)
 	atl_autofree char *path = atl_path_join(launch->plan->work, ATL_DECOY_SOCKET);
 	union address address = at_path(path);
 
-	return ATL_STEP(err, open_port_decoy(launch), "open a port for the fence's self-test") &&
+	/* The checks run one command after another from the same folder. */
+	return atl_disk_remove(AT_FDCWD, path, err) &&
+	       ATL_STEP(err, open_port_decoy(launch), "open a port for the fence's self-test") &&
 	       ATL_STEP(err, (launch->decoys[1] = listen_at(&address)) >= 0 && chmod(path, 0666) == 0,
 			"open a socket for the fence's self-test");
 }

@@ -80,8 +80,10 @@ void atl_mac_seed_xcrun(const struct atl_plan *plan)
 	atl_autofree char *to = atl_path_join(plan->tmp, "xcrun_db");
 	struct atl_error ignored;
 	struct stat st;
-	atl_autoclose int fd = from ? atl_open_file(&st, AT_FDCWD, from) : -1;
+	atl_autoclose int fd = from ? atl_open_file(&st, AT_FDCWD, from) : -1, copy = -1;
 
-	if (fd >= 0 && st.st_uid == geteuid() && atl_read_fd(&cache, fd, LARGEST_XCRUN_CACHE, from, &ignored))
-		atl_disk_overwrite(AT_FDCWD, to, cache.data, cache.len, &ignored);
+	/* Whatever an earlier command of the checks has left under that name is hostile, and is left alone. */
+	if (fd >= 0 && st.st_uid == geteuid() && atl_read_fd(&cache, fd, LARGEST_XCRUN_CACHE, from, &ignored) &&
+	    atl_disk_create(&copy, AT_FDCWD, to, 0600, &ignored))
+		atl_disk_write(copy, cache.data, cache.len, &ignored);
 }
