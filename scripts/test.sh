@@ -60,10 +60,8 @@ unprivileged() {
 		"$python" -m pytest -q -n 4 "$@"
 }
 
-# As root too, if that is who we are.
-suite() {
+as_root() {
 	[ "$(id -u)" != 0 ] || once "$@"
-	unprivileged "$@"
 }
 
 if [ -n "${ONLY-}" ]; then
@@ -112,8 +110,12 @@ if [ -n "${SANITIZE-}" ]; then
 	exit
 fi
 
-suite namespaces tests/e2e
-suite landlock "$@"
+unprivileged namespaces tests/e2e
+unprivileged landlock "$@"
+# Root gives the job another user, which matters to these on the second tier, and on the first to all but the git cache.
+as_root namespaces tests/e2e --ignore tests/e2e/test_git_cache.py
+as_root landlock tests/e2e/test_fence_*.py tests/e2e/test_agents.py tests/e2e/test_checks.py tests/e2e/test_copy.py \
+	tests/e2e/test_door.py tests/e2e/test_granted.py tests/e2e/test_launch.py tests/e2e/test_toolchains.py
 stand_in "$@"
 for abi in 3 4 6; do
 	echo "With Landlock capped at ABI $abi"
