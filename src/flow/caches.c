@@ -11,7 +11,7 @@
 /* In the work folder, where no job can write: a link whose text is the key, and one that says that caches were lent. */
 #define KEY_NOTE "caches.key"
 #define LENT_NOTE "caches.lent"
-/* A third, whose text sums up what had been granted when the job started. */
+/* A third, whose text sums up what had been granted when the job started, if anything had. */
 #define GRANTS_NOTE "caches.grants"
 
 enum { KEY_DIGITS = 32 };
@@ -50,7 +50,7 @@ static struct atl_hex grants_of(const struct atl_task *task)
 
 	atl_rules_add_exceptions(&text, &(struct atl_task){ .granted_read = task->granted_read,
 							    .granted_change = task->granted_change });
-	return atl_sha256_hex(atl_buf_text(&text), text.len);
+	return text.len ? atl_sha256_hex(text.data, text.len) : (struct atl_hex){ "" };
 }
 
 /* A job that was granted a file as it ran may have put it in its caches, where jobs without the grant would find it. */
@@ -63,7 +63,8 @@ static bool was_widened(const struct atl_store *store, const struct atl_job *job
 
 	if (!atl_job_load(&stored, store, job->project.id, job->id.text, &why))
 		return why.errnum != ENOENT;
-	return !atl_task_load(&task, store, stored.fingerprint, &why) || !atl_streq(at_start, grants_of(&task).text);
+	return !atl_task_load(&task, store, stored.fingerprint, &why) ||
+	       !atl_streq(at_start ? at_start : "", grants_of(&task).text);
 }
 
 /* A key's caches lie side by side. */
@@ -108,11 +109,11 @@ static bool lend_all(int shelf, int work)
 bool atl_caches_lend(const struct atl_store *store, const struct atl_job *job, const struct atl_task *task,
 		     const struct atl_copy_report *copy, struct atl_error *err)
 {
-	const struct atl_hex key = key_of(task, copy);
+	const struct atl_hex key = key_of(task, copy), grants = grants_of(task);
 	atl_autoclose int work = open(job->work, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	atl_autoclose int area = -1, shelf = -1;
 
-	if (!atl_disk_symlink(grants_of(task).text, work, GRANTS_NOTE, err) ||
+	if ((*grants.text && !atl_disk_symlink(grants.text, work, GRANTS_NOTE, err)) ||
 	    !atl_disk_symlink(key.text, work, KEY_NOTE, err) ||
 	    !atl_project_area(&area, store, &job->project, AREA, err))
 		return false;
