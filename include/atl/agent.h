@@ -17,7 +17,7 @@ struct atl_agents {
 };
 
 bool atl_agents_list(struct atl_agents *out, const struct atl_store *store, struct atl_error *err);
-/* The same, but a damaged profile is only a warning unless it has this program's name. */
+/* At least those that could run this program. A damaged profile is only a warning unless it has that name. */
 bool atl_agents_list_for(struct atl_agents *out, const struct atl_store *store, const char *program,
 			 struct atl_error *err);
 void atl_agents_release(struct atl_agents *agents);

@@ -108,6 +108,22 @@ bool atl_agents_list(struct atl_agents *out, const struct atl_store *store, stru
 	return true;
 }
 
+/* Every job comes this way, and most need none of the profiles that are compiled in. */
+static bool may_run(const char *name, const char *program)
+{
+	atl_autofree char *folder = own_folder();
+	atl_autofree char *own = folder ? atl_format("%s/%s" ENDING, folder, name) : NULL;
+	atl_autofree char *built_in = atl_format(BUILT_IN "%s" ENDING, name);
+	atl_autofree char *quoted = atl_format("\"%s\"", program);
+
+	if (atl_streq(name, program) || (own && atl_exists(AT_FDCWD, own)))
+		return true;
+	const char *list = strstr(atl_embedded_text(built_in), "\"programs\":");
+	const char *found = list ? strstr(list, quoted) : NULL;
+
+	return found && found < list + strcspn(list, "]");
+}
+
 bool atl_agents_list_for(struct atl_agents *out, const struct atl_store *store, const char *program,
 			 struct atl_error *err)
 {
@@ -115,7 +131,7 @@ bool atl_agents_list_for(struct atl_agents *out, const struct atl_store *store, 
 
 	list_names(&names);
 	atl_each (name, &names) {
-		if (load(atl_push(out), *name, err))
+		if (!may_run(*name, program) || load(atl_push(out), *name, err))
 			continue;
 		out->len--;
 		if (atl_streq(*name, program))

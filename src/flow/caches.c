@@ -170,8 +170,7 @@ void atl_caches_return(const struct atl_store *store, const struct atl_job *job,
 	atl_autofree char *key = work < 0 ? NULL : atl_read_link(work, KEY_NOTE);
 
 	/* Without its key, a second call cannot undo a swap. */
-	if (!key || fstat(work, &st) < 0 || st.st_uid != geteuid() || !atl_disk_remove(work, KEY_NOTE, &ignored) ||
-	    was_widened(store, job, work))
+	if (!key || fstat(work, &st) < 0 || st.st_uid != geteuid() || !atl_disk_remove(work, KEY_NOTE, &ignored))
 		return;
 	atl_autoclose int home = atl_open_dir(work, ATL_WORK_HOME), shelf = -1;
 
@@ -179,6 +178,8 @@ void atl_caches_return(const struct atl_store *store, const struct atl_job *job,
 	atl_each (path, &paths) {
 		atl_autoclose int dir = find_cache(home, *path);
 
+		if (dir >= 0 && shelf < 0 && was_widened(store, job, work))
+			return;
 		if (dir >= 0 && shelf < 0)
 			shelf = open_shelf(store, job, key);
 		if (dir >= 0 && shelf >= 0)
